@@ -1,0 +1,28 @@
+"""Checks on plain arguments."""
+
+from numbers import Integral
+
+import numpy as np
+
+
+def require(condition: object, message: str) -> None:
+    """Raise `ValueError` unless ``condition`` holds."""
+    if not condition:
+        raise ValueError(f"{message}.")
+
+
+def require_count(name: str, value: object, minimum: int) -> None:
+    """Insist on a whole number of at least ``minimum``."""
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    require(
+        whole and value >= minimum,  # type: ignore[operator]
+        f"{name} must be a whole number of at least {minimum}, not {value!r}",
+    )
+
+
+def resolve_seed(random_state: int | None) -> int:
+    """Return the seed, or a fresh one for `None`. Global random state is never used."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**32))
+    require_count("random_state", random_state, 0)
+    return int(random_state)

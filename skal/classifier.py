@@ -1,0 +1,199 @@
+"""Active learning as one scikit-learn estimator."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import FitFailedWarning
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from skal._checks import require, require_count, resolve_seed
+from skal.inputs.estimator import (
+    TooFewLabelsError,
+    check_classifier,
+    check_values_suit,
+    default_estimator,
+    fit_clone,
+    seeded_clone,
+)
+from skal.inputs.labels import as_labels, as_partial_labels, is_missing
+from skal.inputs.rows import Rows, as_rows, take
+from skal.learner import ActiveLearner
+from skal.state.sample import Positions
+
+
+def _estimator_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self._base_estimator()), method)
+
+
+class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier that spends a budget of labels, and reads no label that it did not ask for.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, optional
+        As in `ActiveLearner`, with the same default.
+    budget : int
+        How many labels to ask for, or all there are if those are fewer.
+    batch_size : int
+        Labels asked for between refits.
+    query_strategy : callable, optional
+        A skal or modAL strategy. The default is ``MetaRLQueryStrategy()``.
+    oracle : callable, optional
+        Takes rows and returns their labels. It is called only for picked rows whose label in ``y``
+        is `None` or NaN, or for all picked rows if there is no ``y``. Without an oracle, rows
+        with no label are never picked.
+    random_state : int or None
+        As in `ActiveLearner`.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        Fitted on the labels asked for.
+    queried_indices_, queried_labels_ : ndarray
+        The positions asked for, in order, and their labels. If `fit` is interrupted or fails, these
+        still hold every label received.
+    classes_ : ndarray
+        The classes among those labels.
+    n_features_in_, feature_names_in_
+        As elsewhere in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from skal import ActiveLearningClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = ActiveLearningClassifier(budget=20, batch_size=5).fit(X, y)
+    >>> len(model.queried_indices_), model.score(X, y) > 0.9
+    (20, True)
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        budget: int = 50,
+        batch_size: int = 1,
+        query_strategy: Callable[..., Any] | None = None,
+        oracle: Callable[[Any], Any] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.budget = budget
+        self.batch_size = batch_size
+        self.query_strategy = query_strategy
+        self.oracle = oracle
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Pick rows of ``X`` until the budget is spent, and fit on their labels.
+
+        Parameters
+        ----------
+        X : array, list, sparse matrix, data frame or series
+        y : labels, optional
+            `None` or NaN marks an unknown label; -1 is an ordinary class.
+        """
+        require_count("budget", self.budget, 1)
+        require_count("batch_size", self.batch_size, 1)
+        require(self.oracle is None or callable(self.oracle), "oracle must be a callable")
+        seed = resolve_seed(self.random_state)
+        estimator = seeded_clone(check_classifier(self._base_estimator()), seed)
+        pool = self._check_rows(X, reset=True)
+        require(pool.shape[0] > 0, "X is empty")
+        check_values_suit(estimator, pool)
+        answers = self._check_answers(y, pool.shape[0])
+        unanswerable = np.flatnonzero(is_missing(answers) & (self.oracle is None))
+        budget = min(self.budget, len(answers) - len(unanswerable))
+        require(budget > 0, "Every label in y is missing, and there is no oracle")
+
+        self.__dict__.pop("estimator_", None)
+        self.queried_indices_: Positions = np.arange(0)
+        self.queried_labels_: NDArray[Any] = answers[:0]
+        learner = ActiveLearner(estimator, self.query_strategy, random_state=seed)
+        while left := budget - len(self.queried_indices_):
+            exclude = np.r_[unanswerable, self.queried_indices_]
+            positions, rows = learner.query(pool, min(self.batch_size, left), exclude)
+            labels = self._answer(pool, positions, answers)
+            with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
+                learner.teach(rows, labels, refit=left > len(positions))
+
+        self.queried_labels_ = as_labels(self.queried_labels_, budget)
+        try:
+            self.estimator_ = fit_clone(estimator, learner.X_training, self.queried_labels_, seed)
+        except TooFewLabelsError as error:
+            message = f"The estimator cannot be fitted on the {budget} labels asked for: {error}"
+            raise ValueError(message) from error
+        self.classes_ = self.estimator_.classes_
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Predict a class for each row."""
+        return self._delegate("predict", X)
+
+    @available_if(_estimator_has("predict_proba"))
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return ``(rows, classes)`` probabilities, in the order of ``classes_``."""
+        return self._delegate("predict_proba", X)
+
+    @available_if(_estimator_has("decision_function"))
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Return the estimator's decision function."""
+        return self._delegate("decision_function", X)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.oracle is None
+        if self.estimator is None:
+            tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        else:
+            inner = get_tags(self.estimator).input_tags
+            tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
+        return tags
+
+    def _base_estimator(self) -> Any:
+        return default_estimator() if self.estimator is None else self.estimator
+
+    def _check_rows(self, X: Any, reset: bool) -> Rows:
+        rows = as_rows(X, "X")
+        if len(rows.shape) > 1 or (hasattr(self, "n_features_in_") and not reset):
+            validate_data(self, rows, reset=reset, skip_check_array=True)
+        return rows
+
+    def _check_answers(self, y: Any, n_rows: int) -> NDArray[Any]:
+        if y is None:
+            require(
+                self.oracle is not None,
+                f"{type(self).__name__} requires y to be passed, but the target y is None, "
+                "and there is no oracle",
+            )
+            return np.full(n_rows, None)
+        answers = as_partial_labels(y, n_rows)
+        if np.asarray(y, dtype=object).ndim == 2:
+            column_or_1d(np.zeros((1, 1)), warn=True)
+        given = ~is_missing(answers)
+        # Only their form is checked, so that a bad y fails before anyone is asked for a label.
+        checked = as_labels(answers[given], int(given.sum()))
+        return checked if given.all() else answers.astype(object)
+
+    def _answer(self, pool: Rows, positions: Positions, answers: NDArray[Any]) -> NDArray[Any]:
+        """Look the labels up or ask the oracle, and record them before anything else can fail."""
+        labels = answers[positions]
+        unknown = is_missing(labels)
+        if self.oracle is not None and unknown.any():
+            replies = self.oracle(take(pool, positions[unknown]))
+            labels[unknown] = as_partial_labels(replies, int(unknown.sum()))
+        self.queried_indices_ = np.r_[self.queried_indices_, positions]
+        self.queried_labels_ = np.concatenate([self.queried_labels_, labels])
+        return labels
+
+    def _delegate(self, method: str, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return np.asarray(getattr(self.estimator_, method)(self._check_rows(X, reset=False)))

@@ -1,0 +1,1 @@
+"""Users' rows, labels and estimators, checked and brought to one form."""

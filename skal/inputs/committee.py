@@ -1,0 +1,49 @@
+"""Read a modAL `Committee`, which has no estimator or labels of its own, as one learner."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from skal.inputs.estimator import check_classifier, is_fitted
+from skal.inputs.identity import fingerprints
+from skal.inputs.labels import as_labels, join_labels
+from skal.inputs.logits import class_logits
+from skal.inputs.rows import Rows, as_rows, join, take
+
+
+class Consensus:
+    """The mean posterior of fitted classifiers, which may know different classes."""
+
+    def __init__(self, members: list[Any]) -> None:
+        self.members = members
+        self.estimator = members[0]  # where the numeric view looks for a ColumnTransformer
+        self.classes_ = np.unique(np.concatenate([member.classes_ for member in members]))
+
+    def predict_proba(self, X: Rows) -> NDArray[np.float64]:
+        """Return ``(rows, classes)`` probabilities."""
+        votes = np.zeros((X.shape[0], len(self.classes_)))
+        for member in self.members:
+            has_own = hasattr(member, "predict_proba")
+            posterior = (
+                member.predict_proba(X) if has_own else softmax(class_logits(member, X), axis=1)
+            )
+            votes[:, np.searchsorted(self.classes_, member.classes_)] += posterior
+        return votes / len(self.members)
+
+
+def read_committee(learners: list[Any]) -> tuple[Any, Rows | None, NDArray[Any] | None]:
+    """Return the members' consensus, and the labelled rows that any of them holds."""
+    estimators = [check_classifier(learner.estimator) for learner in learners]
+    fitted = [estimator for estimator in estimators if is_fitted(estimator)]
+    consensus = Consensus(fitted) if fitted else estimators[0]
+    taught = [learner for learner in learners if learner.X_training is not None]
+    if not taught:
+        return consensus, None, None
+    parts = [as_rows(learner.X_training, "X_training") for learner in taught]
+    labels = [as_labels(one.y_training, X.shape[0]) for one, X in zip(taught, parts, strict=True)]
+    X, y = reduce(join, parts), reduce(join_labels, labels)
+    distinct = np.sort(np.unique(fingerprints(X, np.arange(len(y))), return_index=True)[1])
+    return consensus, take(X, distinct), y[distinct]

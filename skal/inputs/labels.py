@@ -1,0 +1,91 @@
+"""Labels of any kind: strings, booleans, or whole numbers with any gaps and signs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skal._checks import require
+from skal.inputs.rows import NUMBER
+
+MAX_CLASSES = 1000
+
+
+def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
+    """Return a checked copy of ``y``, with one label for each of ``n_rows`` rows."""
+    labels = as_partial_labels(y, n_rows)
+    missing = np.flatnonzero(is_missing(labels))
+    require(
+        len(missing) == 0,
+        f"Labels are missing (None or NaN) at positions {missing[:5].tolist()}; "
+        "leave out the rows that have no label",
+    )
+    if labels.dtype == object:
+        require(all(isinstance(label, (str, *NUMBER)) for label in labels), _ONE_LABEL)
+        is_text = {isinstance(label, str) for label in labels}
+        require(len(is_text) < 2, "The labels mix text with numbers; use one kind throughout")
+        labels = labels if is_text == {True} else np.array(labels.tolist())
+    require(labels.dtype.kind != "c", "Complex data not supported")
+    require(labels.dtype.kind in "biufUO", _ONE_LABEL)
+    require(
+        labels.dtype.kind != "f" or (np.isfinite(labels) & (labels == labels.round())).all(),
+        "Unknown label type: continuous. skal is for classification, not regression",
+    )
+    return labels
+
+
+def as_partial_labels(y: Any, n_rows: int) -> NDArray[Any]:
+    """Return a copy of ``y`` as a vector, in which labels may be missing."""
+    require(y is not None, "Rows were given without their labels")
+    require(not hasattr(y, "nnz"), _ONE_LABEL)
+    # Left to itself, NumPy would turn ["a", 1] or ["a", nan] into text.
+    labels = np.array(y, ndmin=1, dtype=None if hasattr(y, "__array__") else object)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    require(labels.ndim == 1, _ONE_LABEL)
+    require(len(labels) == n_rows, f"The lengths differ: {n_rows} rows and {len(labels)} labels")
+    return labels
+
+
+def is_missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    """Mark None, NaN and pandas' NA."""
+    if labels.dtype != object:
+        return np.asarray(labels != labels)
+    # Comparing NA gives NA, not a boolean.
+    equal = (label is not None and label == label for label in labels)
+    return np.array(
+        [
+            not isinstance(same, np.ndarray) and same is not True and same is not np.True_
+            for same in equal
+        ],
+        dtype=bool,
+    )
+
+
+def join_labels(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+    """Append labels, refusing to turn numbers into text or to pass the limit on classes."""
+    require(
+        (old.dtype.kind in "UO") == (new.dtype.kind in "UO"),
+        f"The new labels, such as {new[0]!r}, and the earlier ones, such as {old[0]!r}, "
+        "mix text with numbers",
+    )
+    return np.concatenate([old, new])
+
+
+def encode(labels: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """Return codes and classes. Codes follow first appearance, so names never affect them."""
+    classes, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
+    check_class_count(len(classes))
+    order = np.argsort(firsts)
+    return np.argsort(order)[codes], classes[order]
+
+
+def check_class_count(count: int) -> None:
+    """Refuse more classes than `MAX_CLASSES`."""
+    require(count <= MAX_CLASSES, f"There are {count:,} classes, and the limit is {MAX_CLASSES:,}")
+
+
+_ONE_LABEL = (
+    "Unknown label type: each row needs one label, as text, a boolean or a whole number. "
+    "Multilabel and multi-output targets are not supported"
+)

@@ -1,0 +1,163 @@
+"""Rows in any container: arrays, lists, sparse matrices, pandas and polars frames and series."""
+
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from skal._checks import require
+
+Rows: TypeAlias = Any
+"""What `as_rows` returns. It has a ``shape``, and the estimator takes it as it would the input."""
+
+NUMBER = (int, float, Decimal, np.integer, np.floating, np.bool_)
+MAX_DENSE_WIDTH = 200_000
+MAX_SPARSE_WIDTH = 2**25
+CHUNK_CELLS = 1_000_000
+
+
+def as_rows(X: Any, name: str) -> Rows:
+    """Check a container of rows. Arrays, memory maps, frames and CSR matrices are not copied."""
+    if isinstance(X, list | tuple):
+        X = _from_list(X, name)
+    elif sparse.issparse(X):
+        require(X.ndim == 2, f"{name} must have two dimensions")
+        X = X.tocsr()
+    elif _library(X) is None and not isinstance(X, np.memmap) and hasattr(X, "__array__"):
+        X = np.asarray(X)
+    if len(getattr(X, "shape", ())) == 0:
+        raise TypeError(
+            f"{name} must be an array, a list, a sparse matrix or a data frame of rows, "
+            f"not {type(X).__name__}."
+        )
+    if len(X.shape) == 1 and X.shape[0] > 0:
+        require(
+            cells(take(X, slice(1))).dtype.kind != "f",
+            f"{name} is a vector of numbers, not a table. Reshape your data: "
+            "X.reshape(1, -1) for one row, or X.reshape(-1, 1) for one column",
+        )
+    limit = MAX_SPARSE_WIDTH if sparse.issparse(X) else MAX_DENSE_WIDTH
+    require(width(X) <= limit, f"{name} has {width(X):,} columns, and the limit is {limit:,}")
+    require(
+        width(X) > 0,
+        f"{name} has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required",
+    )
+    return X
+
+
+def width(X: Rows) -> int:
+    """Count the values in one row."""
+    return int(np.prod(X.shape[1:]))
+
+
+def column_names(X: Rows) -> list[Any] | None:
+    """Return a frame's column names, and `None` for other containers."""
+    return list(X.columns) if hasattr(X, "columns") and len(X.shape) == 2 else None
+
+
+def take(X: Rows, positions: NDArray[np.intp] | slice) -> Rows:
+    """Select rows by position, whatever the index. They keep their index and their container."""
+    if isinstance(X, list | tuple):
+        return [X[position] for position in np.arange(len(X))[positions]]
+    return X.iloc[positions] if hasattr(X, "iloc") else X[positions]
+
+
+def take_columns(X: Rows, positions: list[int]) -> Rows:
+    """Select columns by position."""
+    return X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions]
+
+
+def chunks(X: Rows, count: int, min_width: int = 1) -> Iterator[slice]:
+    """Cut ``count`` rows like those of ``X`` into runs that fit the processor's cache."""
+    filled = X.nnz // max(X.shape[0], 1) if sparse.issparse(X) else width(X)
+    step = min(max(CHUNK_CELLS // max(filled, min_width), 64), 32_768)
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def check_alike(X: Rows, name: str, other: Rows, other_name: str) -> None:
+    """Insist that two sets of rows have the same columns."""
+    require(
+        X.shape[1:] == other.shape[1:],
+        f"The widths differ: {name} has {_describe(X)}, and {other_name} {_describe(other)}",
+    )
+    names, others = column_names(X), column_names(other)
+    require(
+        names is None or others is None or names == others,
+        f"The column names or their order differ: {name} has {(names or [])[:20]}, "
+        f"and {other_name} {(others or [])[:20]}",
+    )
+
+
+def join(first: Rows, second: Rows) -> Rows:
+    """Stack rows with the same columns. If either is a frame or sparse, so is the result."""
+    model = first if _library(first) or sparse.issparse(first) else second
+    parts = [convert(first, model), convert(second, model)]
+    if sparse.issparse(model):
+        return sparse.vstack(parts, format="csr")
+    if _library(model) == "polars":
+        frames = [part.to_frame("") if len(part.shape) == 1 else part for part in parts]
+        joined = sys.modules["polars"].concat(frames, how="vertical_relaxed")
+        return joined.to_series().rename(model.name) if len(model.shape) == 1 else joined
+    if _library(model) == "pandas":
+        return sys.modules["pandas"].concat(parts)
+    # Without this, NumPy would join numbers to text by turning them into text.
+    mixed = (first.dtype.kind == "U") != (second.dtype.kind == "U")
+    return np.concatenate(parts, dtype=object if mixed else None)
+
+
+def convert(X: Rows, like: Rows) -> Rows:
+    """Put a few rows in the kind of container that ``like`` is."""
+    library = _library(like)
+    if sparse.issparse(like):
+        return X if sparse.issparse(X) else type(like)(cells(X))
+    if library == _library(X) and not sparse.issparse(X):
+        return X
+    values = X.toarray() if sparse.issparse(X) else np.asarray(X)
+    if library is None:
+        return values
+    if values.ndim == 1:
+        return type(like)(values.tolist())
+    if library == "polars":
+        return type(like)(values.tolist(), like.columns, orient="row", infer_schema_length=None)
+    return type(like)(values, columns=like.columns).infer_objects()
+
+
+def cells(X: Rows) -> NDArray[Any]:
+    """Return dense rows as ``(rows, columns)``: floats if all are numbers, and objects if not."""
+    values = np.asarray(X)
+    if values.dtype.kind in "mM":
+        values = values.astype(values.dtype.str[:3] + "[us]").astype(object)
+    elif _library(X) == "polars" and values.dtype != object and not _plain_numbers(X):
+        values = np.array(X.rows() if values.ndim == 2 else X.to_list(), dtype=object)
+    require(values.dtype.kind != "c", "Complex data not supported")
+    values = values.reshape(len(values), -1)
+    return values.astype(float if values.dtype.kind in "biuf" else object, copy=False)
+
+
+def _plain_numbers(X: Rows) -> bool:
+    # polars hands a date beside numbers to NumPy as a count of days.
+    return not any(dtype.is_temporal() for dtype in (X.dtypes if len(X.shape) == 2 else [X.dtype]))
+
+
+def _from_list(X: list[Any] | tuple[Any, ...], name: str) -> NDArray[Any]:
+    if len(X) and isinstance(X[0], str | dict):
+        return np.fromiter(X, dtype=object, count=len(X))
+    try:
+        array = np.array(X)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} have different lengths.") from error
+    return array if array.dtype.kind in "biufc" else np.array(X, dtype=object)
+
+
+def _library(X: Any) -> str | None:
+    if hasattr(X, "iloc"):
+        return "pandas"
+    return "polars" if type(X).__module__.startswith("polars") else None
+
+
+def _describe(X: Rows) -> str:
+    return f"{width(X):,} columns" if len(X.shape) > 1 else "one item in each row"

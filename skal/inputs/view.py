@@ -1,0 +1,131 @@
+"""The numeric view: the columns in which the policy measures distances between rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.validation import check_is_fitted
+
+from skal._checks import require
+from skal.inputs.estimator import seeded_clone
+from skal.inputs.rows import Rows, as_rows, cells, column_names, take_columns
+from skal.inputs.scaling import unit_columns
+from skal.inputs.vectoriser import Vectoriser
+
+MAX_SPARSE_COLUMNS = 2048
+TEXT_COMPONENTS = 16
+
+
+def numeric_view(rows: Rows, estimator: Any, features: Any) -> NDArray[np.float32]:
+    """Return ``(rows, columns)`` in [0, 1] for a few hundred labelled and pool rows.
+
+    Everything is fitted on these rows. A pipeline's own transformers have seen only the labelled
+    ones, which early on are a poor guide to the pool.
+    """
+    X = _columns_read(rows, estimator) if features is None else _users_features(rows, features)
+    if sparse.issparse(X):
+        return unit_columns(_busiest_columns(X))
+    values = cells(X)
+    if values.dtype != object:
+        return unit_columns(values)
+    parts = (
+        Vectoriser().fit(values if len(X.shape) > 1 else X).parts(values if len(X.shape) > 1 else X)
+    )
+    if len(parts) == 1:
+        return numeric_view(parts[0], None, None)
+    return unit_columns(np.hstack([_summarise(part) for part in parts]))
+
+
+def check_features(features: Any) -> None:
+    """Insist on `None`, a transformer or a callable."""
+    if not (features is None or hasattr(features, "transform") or callable(features)):
+        raise TypeError(
+            "features must be a transformer, or a callable from rows to vectors, "
+            f"not {type(features).__name__}."
+        )
+
+
+def _users_features(rows: Rows, features: Any) -> Rows:
+    if not hasattr(features, "transform"):
+        vectors = features(rows)
+    elif _needs_fitting(features):
+        vectors = seeded_clone(features, 0).fit_transform(rows)
+    else:
+        vectors = features.transform(rows)
+    vectors = as_rows(vectors, "The result of features")
+    require(
+        vectors.shape[0] == rows.shape[0],
+        f"features returned {vectors.shape[0]} vectors for {rows.shape[0]} rows",
+    )
+    return vectors
+
+
+def _needs_fitting(transformer: Any) -> bool:
+    try:
+        if hasattr(transformer, "__sklearn_tags__") and hasattr(transformer, "fit"):
+            check_is_fitted(transformer)
+    except NotFittedError:
+        return True
+    return False
+
+
+def _columns_read(rows: Rows, estimator: Any) -> Rows:
+    """Drop what a leading `ColumnTransformer` drops: ids, notes, perhaps the label itself."""
+    while isinstance(estimator, Pipeline) or hasattr(estimator, "estimator"):
+        estimator = (
+            estimator.steps[0][1] if isinstance(estimator, Pipeline) else estimator.estimator
+        )
+    if not isinstance(estimator, ColumnTransformer):
+        return rows
+    named: set[int] = set()
+    kept: set[int] = set()
+    for _, transformer, selection in estimator.transformers:
+        selected = _selected(rows, selection(rows) if callable(selection) else selection)
+        named.update(selected)
+        kept.update([] if transformer == "drop" else selected)
+    if estimator.remainder != "drop":
+        kept.update(set(range(rows.shape[1])) - named)
+    return take_columns(rows, sorted(kept))
+
+
+def _selected(rows: Rows, selection: Any) -> list[int]:
+    """Resolve a `ColumnTransformer` selection. As there, integers are positions."""
+    names, positions = column_names(rows) or [], np.arange(rows.shape[1])
+
+    def position(key: Any, offset: int = 0) -> Any:
+        if not isinstance(key, str):
+            return key
+        require(key in names, f"The pipeline reads the column {key!r}, which the rows lack")
+        return names.index(key) + offset
+
+    if isinstance(selection, slice):
+        return list(
+            positions[position(selection.start) : position(selection.stop, 1) : selection.step]
+        )
+    keys = [selection] if np.isscalar(selection) else list(selection)
+    return list(positions[[position(key) for key in keys]])
+
+
+def _busiest_columns(X: Rows) -> NDArray[np.floating]:
+    """Make dense only the columns that these rows use most."""
+    X = sparse.coo_array(X)
+    used, columns, counts = np.unique(X.col, return_inverse=True, return_counts=True)
+    # Where a column's entries lie settles ties, so that column order does not.
+    ties = np.bincount(columns, np.sin(X.row + X.data.astype(float).clip(-1, 1)), len(used))
+    keep = np.sort(np.lexsort((ties, -counts))[:MAX_SPARSE_COLUMNS])
+    compact = sparse.csc_array((X.data, (X.row, columns)), shape=(X.shape[0], max(len(used), 1)))
+    return np.asarray((compact[:, keep] if len(keep) else compact).toarray())
+
+
+def _summarise(block: Any) -> NDArray[np.floating]:
+    """Reduce a text column's words to a few components, or they would drown other columns."""
+    if not sparse.issparse(block):
+        return np.asarray(block)
+    if min(block.shape) <= TEXT_COMPONENTS:
+        return np.asarray(block.toarray())
+    return np.asarray(randomized_svd(block, TEXT_COMPONENTS, n_iter=2, random_state=0)[0])

@@ -1,0 +1,57 @@
+"""Histogram embeddings: 120 numbers for each column, whatever the data set (Pang et al.)."""
+
+from array_api_compat import array_namespace
+
+from skal._arrays import Array, as_float, normalise, one_hot, positions
+
+BINS = 10
+EMBEDDING_SIZE = 2 * BINS + BINS * BINS
+MAX_COLUMNS = 64
+
+
+def liveliest_columns(columns: Array) -> Array:
+    """Keep the ``MAX_COLUMNS`` of ``(episodes, rows, columns)`` that vary most."""
+    if columns.shape[-1] <= MAX_COLUMNS:
+        return columns
+    xp = array_namespace(columns)
+    # Indicator columns often tie. Where their ones lie settles it, so column order does not.
+    ramp = xp.sin(as_float(positions(columns.shape[1], columns)))
+    liveliness = xp.var(columns, axis=1) + 1e-4 * xp.mean(columns * ramp[:, None], axis=1)
+    keep = xp.argsort(-liveliness, axis=-1)[:, None, :MAX_COLUMNS]
+    return xp.take_along_axis(columns, keep, axis=-1)
+
+
+def bin_membership(values: Array) -> Array:
+    """Turn ``(..., rows)`` values in [0, 1] into ``(..., BINS, rows)`` indicators."""
+    xp = array_namespace(values)
+    # The nudge keeps values such as 0.3 and 0.7 in their own bin despite rounding.
+    return one_hot(xp.floor(values * BINS + 1e-4).clip(0, BINS - 1), BINS)
+
+
+def embed(bins: Array, unlabelled: Array, labelled: Array, posterior: Array) -> Array:
+    """Describe each column by three histograms, each summing to one (or zero, with no rows).
+
+    Parameters
+    ----------
+    bins : (episodes, columns, BINS, rows)
+        From `bin_membership`.
+    unlabelled, labelled : (episodes, rows)
+        How many unlabelled, and labelled, rows of the data each row stands for.
+    posterior : (episodes, rows)
+
+    Returns
+    -------
+    (episodes, columns, EMBEDDING_SIZE)
+        The pool's histogram, the labelled rows' histogram, then the grid of column value by
+        posterior over both.
+    """
+    xp = array_namespace(bins)
+    episodes, width, _, rows = bins.shape
+    joint = bin_membership(posterior) * normalise(unlabelled + labelled)[:, None]
+    weights = xp.concat(
+        [normalise(unlabelled)[:, None], normalise(labelled)[:, None], joint], axis=1
+    )
+    counts = weights @ xp.reshape(bins, (episodes, width * BINS, rows)).mT
+    counts = xp.reshape(counts.mT, (episodes, width, BINS, 2 + BINS))
+    grid = xp.reshape(counts[..., 2:], (episodes, width, BINS * BINS))
+    return xp.concat([counts[..., 0], counts[..., 1], grid], axis=-1)

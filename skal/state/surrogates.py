@@ -1,0 +1,70 @@
+"""Gaussian processes fitted to the labels: cheap second opinions beside any classifier."""
+
+from array_api_compat import array_namespace, device
+
+from skal._arrays import Array, positions
+
+NOISE = 0.5
+
+
+class Surrogates:
+    """One regression on one-hot labels for each kernel, kept up to date a row at a time.
+
+    Asking for a row shrinks the covariance at once, as that needs no label. This is how the picks
+    of a batch avoid each other. The means move when the labels arrive.
+
+    Parameters
+    ----------
+    priors : (episodes, kernels, rows, rows)
+        Prior covariances, labelled rows first.
+    targets : (episodes, classes, labelled rows)
+    """
+
+    def __init__(self, priors: Array, targets: Array) -> None:
+        xp = array_namespace(priors)
+        n = targets.shape[-1]
+        noise = NOISE * xp.eye(n, dtype=priors.dtype, device=device(priors))
+        whiten = xp.linalg.inv(xp.linalg.cholesky(priors[..., :n, :n] + noise))
+        basis = whiten @ priors[..., :n, n:]
+        surprises = targets[:, None] @ whiten.mT
+
+        self.mean = surprises @ basis  # (episodes, kernels, classes, pool rows)
+        self.covariance = priors[..., n:, n:] - basis.mT @ basis
+        # The three sums from which `misfit` works out the marginal likelihood.
+        self._squares = xp.sum(surprises**2, axis=(-2, -1))
+        self._shared_squares = xp.sum(xp.sum(surprises, axis=-2) ** 2, axis=-1)
+        self._log_volume = -2 * xp.sum(xp.log(xp.linalg.diagonal(whiten)), axis=-1)
+        self._waiting: list[tuple[Array, Array, Array]] = []
+
+    def ask(self, picks: Array) -> None:
+        """Condition the covariance on one pool row of each episode."""
+        xp = array_namespace(picks)
+        episodes = positions(len(picks), picks)
+        column = self.covariance[episodes, :, picks]
+        deviation = xp.sqrt(column[episodes, :, picks].clip(0, None) + NOISE)[..., None]
+        basis = column / deviation
+        self.covariance -= basis[..., :, None] * basis[..., None, :]
+        self._waiting.append((picks, basis, deviation))
+
+    def reveal(self, targets: Array) -> None:
+        """Take the labels ``(episodes, classes, asked)`` of the rows asked for, in order."""
+        xp = array_namespace(targets)
+        episodes = positions(len(targets), targets)
+        for index, (picks, basis, deviation) in enumerate(self._waiting):
+            surprise = (targets[:, None, :, index] - self.mean[episodes, :, :, picks]) / deviation
+            self.mean += surprise[..., None] * basis[..., None, :]
+            self._squares += xp.sum(surprise**2, axis=-1)
+            self._shared_squares += xp.sum(surprise, axis=-1) ** 2
+            self._log_volume += 2 * xp.log(deviation[..., 0])
+        self._waiting = []
+
+    def misfit(self, n_labelled: int, n_classes: Array) -> Array:
+        """Return how badly each kernel explains the labels, ``(episodes, kernels)``.
+
+        It is the negative log marginal likelihood per label, at the best overall scale, of the
+        differences between classes.
+        """
+        xp = array_namespace(self._squares)
+        count = max(n_labelled, 1)
+        contrast = (self._squares - self._shared_squares / n_classes.clip(1, None)).clip(0, None)
+        return (xp.log(contrast / count + 0.02) + self._log_volume / count) / 2

@@ -1,0 +1,6 @@
+"""Query strategies for a pool of unlabelled rows."""
+
+from skal.strategy.base import PoolStrategy
+from skal.strategy.meta_rl import MetaRLQueryStrategy
+
+__all__ = ["MetaRLQueryStrategy", "PoolStrategy"]

@@ -1,0 +1,93 @@
+"""The interface, and the input handling, that all pool strategies share."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from skal.inputs.committee import read_committee
+from skal.state.sample import Positions
+from skal.strategy.request import Request, check_batch, check_request
+
+Scores = NDArray[np.float64]
+
+
+class PoolStrategy(BaseEstimator, ABC):
+    """Base class of strategies that pick rows from a pool. They keep nothing between calls."""
+
+    def __call__(
+        self, learner: Any, X_pool: Any, n_instances: int = 1, exclude: Any = None
+    ) -> tuple[Positions, Scores]:
+        """Pick rows for a learner. This is the call that modAL and `ActiveLearner` make.
+
+        Parameters
+        ----------
+        learner : ActiveLearner, modAL learner or Committee, or classifier
+        X_pool, n_instances, exclude
+            As in `query`.
+
+        Returns
+        -------
+        positions, scores : ndarray of shape (n_instances,)
+            The picks in order, and the score of each when it was picked.
+        """
+        if hasattr(learner, "learner_list"):
+            estimator, X, y = read_committee(learner.learner_list)
+        elif hasattr(learner, "X_training"):
+            estimator, X, y = learner.estimator, learner.X_training, learner.y_training
+        else:
+            estimator, X, y = learner, None, None
+        return self._checked_pick(check_request(estimator, X_pool, X, y), n_instances, exclude)
+
+    def query(
+        self,
+        estimator: Any,
+        X_pool: Any,
+        X_labeled: Any = None,
+        y_labeled: Any = None,
+        n_instances: int = 1,
+        exclude: Any = None,
+    ) -> Positions:
+        """Pick the rows to label next.
+
+        Parameters
+        ----------
+        estimator : classifier or Pipeline
+            With ``predict_proba`` or ``decision_function``. It may be unfitted, and is not changed.
+        X_pool : array, list, sparse matrix, data frame or series
+        X_labeled, y_labeled : optional
+            The rows labelled so far, and their labels. Picks are better with them.
+        n_instances : int
+        exclude : positions or boolean mask, optional
+            Rows that were skipped, or whose labels are on their way.
+
+        Returns
+        -------
+        ndarray of shape (n_instances,)
+            Distinct positions in ``X_pool``, best first.
+        """
+        request = check_request(estimator, X_pool, X_labeled, y_labeled)
+        return self._checked_pick(request, n_instances, exclude)[0]
+
+    def score_samples(
+        self, estimator: Any, X_pool: Any, X_labeled: Any = None, y_labeled: Any = None
+    ) -> Scores:
+        """Score every row of the pool as the next single pick; higher is better.
+
+        The top rows often resemble each other, so use `query` for a batch. The parameters are the
+        same as there.
+        """
+        return self._score(check_request(estimator, X_pool, X_labeled, y_labeled))
+
+    def _checked_pick(self, request: Request, count: int, exclude: Any) -> tuple[Positions, Scores]:
+        return self._pick(request, count, check_batch(request.n_pool, count, exclude))
+
+    @abstractmethod
+    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
+        """Return ``count`` distinct positions that are not ``excluded``, and their scores."""
+
+    @abstractmethod
+    def _score(self, request: Request) -> Scores:
+        """Return a score for each row of the pool."""

@@ -1,0 +1,64 @@
+"""Which rows of the pool are still worth asking about."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skal.inputs.identity import fingerprints
+from skal.state.sample import Positions
+from skal.strategy.request import Request
+
+
+class Ledger:
+    """Tracks the rows that are labelled, excluded or picked, and their copies in the pool.
+
+    Attributes
+    ----------
+    pending : positions
+        Rows that are excluded or picked, and not labelled, oldest first.
+    """
+
+    def __init__(self, request: Request, excluded: Positions) -> None:
+        self._pool = request.pool
+        self._hashes = np.zeros(request.n_pool, dtype=np.uint64)
+        self._hashed = np.zeros(request.n_pool, dtype=bool)
+        self._taken = np.zeros(request.n_pool, dtype=bool)
+        self._labelled = fingerprints(request.labelled, np.arange(len(request.labels)))
+        self._seen = np.sort(self._labelled)
+        self.pending: Positions = np.arange(0)
+        self.add(excluded)
+
+    def add(self, positions: Positions) -> None:
+        """Record rows as asked for."""
+        if len(positions):
+            hashes = self._hash(positions)
+            self._taken[positions] = True
+            self.pending = np.r_[self.pending, positions[~_among(hashes, self._seen)]]
+            self._seen = np.sort(np.r_[self._seen, hashes])
+
+    def fresh(self, positions: Positions) -> NDArray[np.bool_]:
+        """Mark the rows unlike any seen so far. Of equal rows, only the first is marked."""
+        hashes = self._hash(positions)
+        first = np.zeros(len(positions), dtype=bool)
+        first[np.unique(hashes, return_index=True)[1]] = True
+        return first & ~_among(hashes, self._seen)
+
+    def leftovers(self, count: int, margins: NDArray[np.floating]) -> Positions:
+        """Choose among copies, once nothing fresh remains.
+
+        Copies of unlabelled rows come first. Distinct rows take turns, closest calls first.
+        """
+        rest = np.flatnonzero(~self._taken)
+        hashes = self._hash(rest)
+        grouped = np.argsort(hashes, kind="stable")
+        turn = np.empty(len(rest), dtype=np.intp)
+        turn[grouped] = np.arange(len(rest)) - np.searchsorted(hashes[grouped], hashes[grouped])
+        return rest[np.lexsort((margins[rest], turn, np.isin(hashes, self._labelled)))[:count]]
+
+    def _hash(self, positions: Positions) -> NDArray[np.uint64]:
+        new = positions[~self._hashed[positions]]
+        self._hashes[new], self._hashed[new] = fingerprints(self._pool, new), True
+        return self._hashes[positions]
+
+
+def _among(values: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    return np.asarray(np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values))

@@ -1,0 +1,106 @@
+"""The learned strategy."""
+
+from typing import Any
+
+import numpy as np
+
+from skal._checks import resolve_seed
+from skal.inputs.view import check_features
+from skal.policy import Policy, PolicySource, resolve_policy
+from skal.state.sample import Positions, shortlist_and_sample
+from skal.strategy.base import PoolStrategy, Scores
+from skal.strategy.ledger import Ledger
+from skal.strategy.request import Request
+from skal.strategy.scene import Scene
+
+WORKING_ROWS = 256  # pool rows that the policy compares at once
+PICKS_PER_SAMPLE = 50  # a longer batch moves on to fresh working rows
+MAX_PENDING = 128  # the latest unanswered rows, which the next picks keep away from
+
+
+class MetaRLQueryStrategy(PoolStrategy):
+    """Pick rows with a policy that was learned across many data sets.
+
+    It needs no tuning, no download and no torch.
+
+    Parameters
+    ----------
+    policy : str, path or Policy
+        The name of a shipped policy, a policy file, or the result of `fit_policy`.
+    features : transformer or callable, optional
+        Turns rows into the vectors in which the policy measures distances, such as embeddings. It
+        is given a few hundred rows a query. An unfitted transformer is fitted on those, as a clone.
+        By default the rows' own numbers, categories, dates and words are used.
+    random_state : int or None
+        Seeds the sample that stands in for a large pool. Picks depend only on this and on the
+        arguments of the call.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from skal import MetaRLQueryStrategy
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = GaussianNB().fit(X[:25], y[:25])
+    >>> MetaRLQueryStrategy().query(model, X[25:], X[:25], y[:25], n_instances=5).shape
+    (5,)
+    """
+
+    def __init__(
+        self, policy: PolicySource = "default", features: Any = None, random_state: int | None = 0
+    ) -> None:
+        self.policy = policy
+        self.features = features
+        self.random_state = random_state
+
+    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
+        policy, scene, rng = self._set_up(request)
+        margins, ledger = scene.margins(), Ledger(request, excluded)
+        picks: list[int] = []
+        scores: list[float] = []
+        while len(picks) < count:
+            rows, mass = _working_rows(margins, ledger, rng)
+            fresh = ledger.fresh(rows)
+            wanted = min(count - len(picks), PICKS_PER_SAMPLE, int(fresh.sum()))
+            if wanted == 0:
+                break
+            pending = ledger.pending[-MAX_PENDING:]
+            state = scene.state(np.r_[rows, pending], np.pad(mass, (0, len(pending))))
+            for index in range(len(pending)):
+                state.ask(np.array([len(rows) + index]))
+            for left in reversed(range(wanted)):
+                current = np.where(fresh, policy.score(state.observe())[0, : len(rows)], -np.inf)
+                best = current.argmax()
+                picks.append(rows[best])
+                scores.append(current[best])
+                fresh[best] = False
+                if left:
+                    state.ask(np.array([best]))
+            ledger.add(np.array(picks[-wanted:]))
+        if missing := count - len(picks):
+            picks.extend(ledger.leftovers(missing, margins))
+            scores.extend([min(scores, default=0.0) - 1] * missing)
+        return np.array(picks, dtype=np.intp), np.array(scores, dtype=float)
+
+    def _score(self, request: Request) -> Scores:
+        policy, scene, rng = self._set_up(request)
+        rows, mass = _working_rows(scene.margins(), Ledger(request, np.arange(0)), rng)
+        scores = np.empty(request.n_pool)
+        scores[rows] = policy.score(scene.state(rows, mass).observe())[0]
+        # The other rows join the working rows in groups, with no mass, so that scores compare.
+        others = rng.permutation(np.delete(np.arange(request.n_pool), rows))
+        for start in range(0, len(others), WORKING_ROWS):
+            group = others[start : start + WORKING_ROWS]
+            state = scene.state(np.r_[rows, group], np.pad(mass, (0, len(group))))
+            scores[group] = policy.score(state.observe())[0, len(rows) :]
+        return scores
+
+    def _set_up(self, request: Request) -> tuple[Policy, Scene, np.random.Generator]:
+        check_features(self.features)
+        # Each new label brings a new sample, so no part of a large pool is left out for good.
+        rng = np.random.default_rng([resolve_seed(self.random_state), len(request.labels)])
+        return resolve_policy(self.policy), Scene(request, self.features, rng), rng
+
+
+def _working_rows(margins: Any, ledger: Ledger, rng: np.random.Generator) -> tuple[Positions, Any]:
+    return shortlist_and_sample(margins, WORKING_ROWS, rng, lambda rows: rows[ledger.fresh(rows)])

@@ -1,0 +1,71 @@
+"""Build the policy's state from a user's rows and estimator."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skal.inputs.labels import encode
+from skal.inputs.logits import class_logits, margins
+from skal.inputs.rows import chunks, join, take
+from skal.inputs.view import numeric_view
+from skal.state import State
+from skal.state.sample import Positions
+from skal.state.verdict import ABSENT
+from skal.strategy.request import Request
+
+MAX_LABELLED = 512
+STAND_INS = 24
+
+
+class Scene:
+    """The classifier and the labelled rows, against which any few pool rows can be judged."""
+
+    def __init__(self, request: Request, features: Any, rng: np.random.Generator) -> None:
+        self._request, self._features = request, features
+        rows, labels = request.labelled, request.labels
+        if request.has_opinion and len(labels) == 0:
+            # The policy has never met a fitted classifier without labels: predictions stand in.
+            rows = take(request.pool, rng.choice(request.n_pool, STAND_INS))
+            winners = class_logits(request.estimator, rows).argmax(axis=1)
+            labels = np.asarray(request.estimator.classes_)[winners]
+        codes, classes = encode(labels)
+        kept = _representatives(codes, rng)
+        self._rows, self._codes = take(rows, kept), codes[kept]
+        self._mass = np.full(len(kept), len(codes) / max(len(kept), 1), dtype=np.float32)
+
+        slots = {label: slot for slot, label in enumerate(classes.tolist())}
+        known = np.asarray(request.estimator.classes_).tolist() if request.has_opinion else []
+        self._slots = [slots.setdefault(label, len(slots)) for label in known]
+        self._n_classes = max(len(slots), 2)
+
+    def margins(self) -> NDArray[np.float32]:
+        """Pass the whole pool through the estimator, a chunk at a time."""
+        request = self._request
+        gaps = np.zeros(request.n_pool, dtype=np.float32)
+        if request.has_opinion:
+            for part in chunks(request.pool, request.n_pool, min_width=self._n_classes):
+                gaps[part] = margins(request.estimator, take(request.pool, part)).clip(None, 1e30)
+        return gaps
+
+    def state(self, positions: Positions, mass: NDArray[np.float32]) -> State:
+        """Return a one-episode state whose pool is the rows at ``positions``."""
+        request = self._request
+        rows = take(request.pool, positions)
+        rows = join(self._rows, rows) if len(self._codes) else rows
+        logits = np.full((self._n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
+        if request.has_opinion:
+            scores = class_logits(request.estimator, rows).T
+            logits[self._slots] = (scores - scores.max(axis=0)).clip(-100, None)
+        columns = numeric_view(rows, request.estimator, self._features)
+        return State(columns[None], np.r_[self._mass, mass][None], self._codes[None], logits[None])
+
+
+def _representatives(codes: NDArray[np.intp], rng: np.random.Generator) -> Positions:
+    """Keep all labelled rows or, past the limit, a sample with every class in it."""
+    if len(codes) <= MAX_LABELLED:
+        return np.arange(len(codes))
+    firsts = np.unique(codes, return_index=True)[1]
+    return np.union1d(
+        firsts, rng.choice(len(codes), max(MAX_LABELLED - len(firsts), 0), replace=False)
+    )

@@ -1,0 +1,79 @@
+"""The environment: a batch of labelling runs that advance together."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from skal.inputs.scaling import unit_columns
+from skal.state import State
+from skal.training.rewards import Reward, Scorer
+from skal.training.simulator import simulator_for
+from skal.training.simulator.base import pad_columns
+from skal.training.tables import Codes
+from skal.training.tasks import Tasks
+
+
+class Episodes:
+    """Plays each of ``tasks`` ``rollouts`` times, for ``budget`` picks.
+
+    It holds all the labels, and hands `state` only those that were asked for.
+
+    Attributes
+    ----------
+    state : State
+    available : (episodes, pool rows)
+        Which rows can still be picked.
+    scores : list of (episodes,)
+        The test score at the start, and after each refit.
+    """
+
+    def __init__(self, tasks: Tasks, rollouts: int, budget: int, reward: Reward) -> None:
+        self._tasks, self._left = tasks, budget
+        self._test = tasks.mass.shape[1], tasks.y.shape[1]
+        n, seen = tasks.n_labelled, tasks.mass.shape[1]
+        self._simulator = simulator_for(tasks.estimator)(
+            tasks.estimator, tasks.X, tasks.y, tasks.n_classes, seen
+        )
+        self._scorer = Scorer(reward, tasks.y[:, seen:])
+
+        starts = np.arange(len(tasks.X))
+        logits = self._simulator.logits(
+            starts, np.tile(np.arange(n), (len(starts), 1)), 0, self._test[1]
+        )
+        columns = pad_columns([unit_columns(X[:seen]) for X in tasks.X])
+        arrays = columns, tasks.mass, tasks.y[:, :n], logits[..., :seen]
+        self._task = starts.repeat(rollouts)
+        self._train = np.tile(np.arange(n), (len(self._task), 1))
+        self._n_fitted = n
+        self.state = State(*map(torch.from_numpy, arrays))
+        self.state.select(torch.from_numpy(self._task))
+        self.available = tasks.mass[self._task, n:] > 0
+        self.scores = [self._scorer(starts, logits[..., seen:])[self._task]]
+
+    def step(self, picks: Codes) -> None:
+        """Ask for one pool row in each episode. A full batch is labelled, and brings a refit."""
+        self.available[np.arange(len(picks)), picks] = False
+        self._train = np.c_[self._train, picks + self._tasks.n_labelled]
+        self._left -= 1
+        asked = self._train[:, self._n_fitted :]
+        if self._left:
+            self.state.ask(torch.from_numpy(picks))
+            if asked.shape[1] < self._tasks.batch_size:
+                return
+        seen, stop = self._test
+        logits = self._simulator.logits(self._task, self._train, 0, stop)
+        self.scores.append(self._scorer(self._task, logits[..., seen:]))
+        self._n_fitted = self._train.shape[1]
+        if self._left:
+            labels = self._tasks.y[self._task[:, None], asked]
+            self.state.reveal(torch.from_numpy(labels), torch.from_numpy(logits[..., :seen].copy()))
+
+    def look_ahead(self, candidates: Codes) -> NDArray[np.float64]:
+        """Return the test score if each of ``(episodes, candidates)`` were the next label."""
+        count = candidates.shape[1]
+        task = self._task.repeat(count)
+        train = np.c_[
+            self._train.repeat(count, axis=0), candidates.ravel() + self._tasks.n_labelled
+        ]
+        logits = self._simulator.logits(task, train, *self._test)
+        return self._scorer(task, logits).reshape(candidates.shape)

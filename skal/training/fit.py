@@ -1,0 +1,187 @@
+"""`fit_policy`, the entry to training."""
+
+import json
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import asdict, replace
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from joblib import parallel_config
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from skal._checks import require, require_count, resolve_seed
+from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
+from skal.policy import Policy, PolicySource, resolve_policy
+from skal.policy.network import initial_weights
+from skal.training.settings import TrainingSettings
+from skal.training.tables import Datasets, Table, read_tables
+
+DEFAULT_ESTIMATORS = (
+    *[LogisticRegression()] * 3,
+    LogisticRegression(C=10),
+    *[SVC(kernel="linear", class_weight="balanced")] * 3,
+    SVC(),
+    SVC(class_weight="balanced"),
+    SVC(gamma=0.5, class_weight="balanced"),
+    *[SVC(C=10)] * 2,
+)
+
+
+def fit_policy(
+    datasets: Datasets,
+    estimator: Any = None,
+    method: str = "default",
+    budget: int = 20,
+    n_iter: int = 1000,
+    random_state: int | None = 0,
+    *,
+    n_warm_iter: int | None = None,
+    reward: str | Callable[[Any, Any], float] = "blend",
+    discount: float = 0.9,
+    policy: PolicySource | None = None,
+    settings: TrainingSettings | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = True,
+) -> Policy:
+    """Train a query policy by simulated labelling on data sets whose labels are known.
+
+    A look-ahead warm start comes first, then multi-task REINFORCE. Needs the ``train`` extra.
+
+    Parameters
+    ----------
+    datasets : list of (X, y), or dict of name to (X, y)
+        Numeric tables of any widths and classes, with no missing values. The names are recorded
+        in the policy.
+    estimator : classifier or list of classifiers, optional
+        What the picks should help. Each batch of episodes uses one of a list. `SVC` and
+        `LogisticRegression` run on fast batched solvers, and any other as itself. The default is
+        a mix of those two.
+    method : {"default"}
+        The network and objective to train.
+    budget : int
+        Picks in an episode.
+    n_iter : int
+        REINFORCE iterations.
+    random_state : int or None
+        One seed gives one policy, on one machine with one number of threads.
+    n_warm_iter : int, optional
+        Iterations of the warm start. By default ``n_iter // 2``, or none when ``policy`` is given.
+    reward : {"blend", "accuracy", "balanced_accuracy"} or callable
+        The test metric to raise. "blend" is 0.7 accuracy + 0.3 balanced accuracy. A callable is
+        given ``(y_true, y_pred)`` as class codes 0, 1, ..., and higher must be better.
+    discount : float
+        From 0 to 1: the weight of a test score falls by this factor with each later refit.
+    policy : Policy, path or shipped name, optional
+        Continue from this policy, which is left unchanged.
+    settings : TrainingSettings, optional
+    n_jobs : int, optional
+        Processes for estimators that run as themselves.
+    verbose : bool
+        Show a progress bar.
+
+    Returns
+    -------
+    Policy
+        Its ``history`` has a record for each iteration.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris, load_wine
+    >>> from skal import fit_policy
+    >>> datasets = [load_iris(return_X_y=True), load_wine(return_X_y=True)]
+    >>> policy = fit_policy(datasets, budget=5, n_iter=2, verbose=False)
+    >>> [record["stage"] for record in policy.history]
+    ['warm start', 'REINFORCE', 'REINFORCE']
+    """
+    if missing := [name for name in ("torch", "numba", "tqdm") if find_spec(name) is None]:
+        raise ImportError(
+            f"fit_policy needs {', '.join(missing)}, from skal's 'train' extra. "
+            "In your clone of skal, run: pip install '.[train]'"
+        )
+    from skal.training.agent import Agent
+    from skal.training.reinforce import Reinforce
+    from skal.training.rewards import BALANCED_SHARE
+    from skal.training.tasks import TaskSampler
+    from skal.training.warm_start import WarmStart
+
+    settings, seed = settings or TrainingSettings(), resolve_seed(random_state)
+    require(method == "default", f"method must be 'default', not {method!r}")
+    require_count("budget", budget, 1)
+    require_count("n_iter", n_iter, 0)
+    if n_warm_iter is None:
+        n_warm_iter = n_iter // 2 if policy is None else 0
+    require_count("n_warm_iter", n_warm_iter, 0)
+    require(0 <= discount <= 1, f"discount must be from 0 to 1, not {discount!r}")
+    require(
+        callable(reward) or reward in BALANCED_SHARE,
+        f"reward must be one of {list(BALANCED_SHARE)} or a callable, not {reward!r}",
+    )
+    if budget > settings.pool_size // 2:
+        settings = replace(settings, pool_size=2 * budget)
+    tables = read_tables(datasets, min_rows=2 * (budget + 4))
+    estimators = _seeded_estimators(estimator, tables[0], seed)
+
+    rng = np.random.default_rng(seed)
+    if policy is None:
+        start = Policy(settings.architecture, initial_weights(settings.architecture, rng))
+    else:
+        start = resolve_policy(policy)
+    record = {
+        "datasets": [table.name for table in tables],
+        "estimators": [repr(model) for model in estimators],
+        "method": method,
+        "budget": budget,
+        "n_iter": n_iter,
+        "n_warm_iter": n_warm_iter,
+        "reward": reward if isinstance(reward, str) else getattr(reward, "__name__", "callable"),
+        "discount": discount,
+        "seed": seed,
+        "settings": {k: v for k, v in asdict(settings).items() if k != "architecture"},
+    }
+    # As it will read back from a file; and a value that JSON cannot hold fails now, not in `save`.
+    record = json.loads(json.dumps(record, default=lambda number: number.item()))
+
+    sampler = TaskSampler(tables, estimators, budget, settings, rng)
+    weights, history = start.weights, list(start.history)
+    with parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext():
+        for stage, count in (
+            (WarmStart, n_warm_iter),
+            (partial(Reinforce, discount=discount), n_iter),
+        ):
+            agent = Agent(start.architecture, weights, settings.reconstruction_weight)
+            history += _run(stage(agent, sampler, reward), count, verbose)
+            weights = agent.weights()
+    return Policy(start.architecture, weights, [*start.training, record], history)
+
+
+def _seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:
+    """Clone the estimators, and seed those that have no seed so that the run repeats."""
+    given = DEFAULT_ESTIMATORS if estimator is None else estimator
+    models = given if isinstance(given, list | tuple) else [given]
+    require(models, "estimator is an empty list")
+    rows = np.union1d(np.unique(table.y, return_index=True)[1], np.arange(min(len(table.y), 100)))
+    for model in models:  # the batched solvers would not notice a setting that is invalid
+        with suppress(TooFewLabelsError), warnings.catch_warnings(action="ignore"):
+            fit_clone(check_classifier(model), table.X[rows], table.y[rows])
+    return [seeded_clone(model, seed) for model in models]
+
+
+def _run(stage: Any, n_iter: int, verbose: bool) -> list[dict[str, Any]]:
+    from tqdm.auto import trange
+
+    history = []
+    bar = trange(n_iter, desc=stage.name, disable=not (verbose and n_iter))
+    for done in bar:
+        episodes, entropy = stage.iterate(remaining=1 - done / n_iter)
+        score = float(np.mean(episodes.scores[1:]))
+        history.append(
+            {"stage": stage.name, "score": round(score, 4), "entropy": round(entropy, 3)}
+        )
+        recent = np.mean([record["score"] for record in history[-100:]])
+        bar.set_postfix_str(f"score {recent:.3f}", refresh=False)
+    return history

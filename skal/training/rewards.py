@@ -1,0 +1,54 @@
+"""Score simulated classifiers on their test sets."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from skal.training.tables import Codes
+
+Reward = str | Callable[[Codes, Codes], float]
+
+# On accuracy alone, a policy learns to push the classifier towards the largest class.
+BALANCED_SHARE = {"blend": 0.3, "accuracy": 0.0, "balanced_accuracy": 1.0}
+
+
+class Scorer:
+    """Measures ``reward`` on the test labels ``y``, ``(tasks, rows)``."""
+
+    def __init__(self, reward: Reward, y: Codes) -> None:
+        self._reward, self._y = reward, y
+        if isinstance(reward, str):
+            counts = (y[..., None] == np.arange(y.max() + 1)).sum(axis=1)
+            balanced = 1 / np.take_along_axis(counts, y, axis=1)
+            balanced /= balanced.sum(axis=1, keepdims=True)
+            share = BALANCED_SHARE[reward]
+            self._row_weights = share * balanced + (1 - share) / y.shape[1]
+
+    def __call__(self, task: Codes, logits: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Return one score for each fit in ``logits``, ``(fits, classes, rows)``."""
+        predicted, truth = _predict(logits), self._y[task]
+        if isinstance(self._reward, str):
+            return np.asarray(np.einsum("fr,fr->f", predicted == truth, self._row_weights[task]))
+        scores = np.array(
+            [self._reward(*pair) for pair in zip(truth, predicted, strict=True)], float
+        )
+        if not np.isfinite(scores).all():
+            raise ValueError("reward returned a score that is not finite.")
+        return scores
+
+
+@njit(cache=True)
+def _predict(logits: NDArray[Any]) -> Codes:
+    """Take the argmax over classes, which NumPy does slowly along a short middle axis."""
+    predicted = np.zeros((logits.shape[0], logits.shape[2]), dtype=np.intp)
+    for fit in range(len(logits)):
+        best, leader = logits[fit, 0].copy(), predicted[fit]
+        for k in range(1, logits.shape[1]):
+            scores = logits[fit, k]
+            for row in range(len(best)):
+                leader[row] = k if scores[row] > best[row] else leader[row]
+                best[row] = max(best[row], scores[row])
+    return predicted

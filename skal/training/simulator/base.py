@@ -1,0 +1,87 @@
+"""What every simulator does, apart from the fitting itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skal.state.verdict import ABSENT
+
+Indices = NDArray[np.intp]
+Logits = NDArray[np.float32]
+
+
+class Simulator(ABC):
+    """Fits ``estimator`` on many small subsets of a few tasks' rows.
+
+    Parameters
+    ----------
+    estimator : classifier
+    X : sequence of (rows, columns) arrays
+        One for each task. Widths may differ.
+    y : (tasks, rows)
+        Class codes below ``n_classes``.
+    n_classes : int
+    n_trainable : int
+        Only rows before this one are ever trained on.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        X: Sequence[NDArray[Any]],
+        y: Indices,
+        n_classes: int,
+        n_trainable: int,
+    ) -> None:
+        self.estimator, self.y, self.n_classes = estimator, y, n_classes
+        self._prepare(X, n_trainable)
+
+    def logits(self, task: Indices, train: Indices, start: int, stop: int) -> Logits:
+        """Fit once for each entry of ``task``, on the rows in that line of ``train``.
+
+        Returns ``(fits, classes, stop - start)`` logits for the rows from ``start`` to ``stop``.
+        A class with no training row gets ``ABSENT``; a lone class gets zero.
+        """
+        labels, fits = self.y[task[:, None], train], np.arange(len(task))[:, None]
+        present = np.zeros((len(task), self.n_classes), dtype=bool)
+        present[fits, labels] = True
+        if present.all():
+            return self._solve(task, train, labels, self.n_classes, start, stop)
+
+        logits = np.full((*present.shape, stop - start), ABSENT, dtype=np.float32)
+        logits[present] = 0.0
+        labels, counts = (present.cumsum(axis=1) - 1)[fits, labels], present.sum(axis=1)
+        for count in np.unique(counts[counts > 1]):
+            group = counts == count
+            solved = self._solve(task[group], train[group], labels[group], int(count), start, stop)
+            logits[present & group[:, None]] = solved.reshape(-1, stop - start)
+        return logits
+
+    def _costs(self, labels: Indices, n_classes: int) -> NDArray[np.float64]:
+        """Return each training row's ``C``, after any class weighting."""
+        if self.estimator.class_weight is None:
+            return np.full(labels.shape, float(self.estimator.C))
+        counts = (labels[..., None] == np.arange(n_classes)).sum(axis=1)
+        weights = labels.shape[1] / (n_classes * np.take_along_axis(counts, labels, axis=1))
+        return np.asarray(self.estimator.C * weights)
+
+    @abstractmethod
+    def _prepare(self, X: Sequence[NDArray[Any]], n_trainable: int) -> None:
+        """Do the work that all fits share."""
+
+    @abstractmethod
+    def _solve(
+        self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
+    ) -> Logits:
+        """As `logits`, where every line of ``labels`` holds all of ``n_classes``."""
+
+
+def pad_columns(tables: Sequence[NDArray[Any]]) -> NDArray[np.float32]:
+    """Stack tables of one length, filling the narrower ones with zeros."""
+    padded = np.zeros((len(tables), len(tables[0]), max(X.shape[1] for X in tables)), np.float32)
+    for target, X in zip(padded, tables, strict=True):
+        target[:, : X.shape[1]] = X
+    return padded

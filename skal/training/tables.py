@@ -1,0 +1,116 @@
+"""Training data sets, and the many classification problems that each one can give."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array
+
+from skal._checks import require
+from skal.inputs.labels import as_labels, encode
+
+Codes = NDArray[np.intp]
+Matrix = NDArray[np.floating]
+Datasets = Iterable[tuple[Any, Any]] | Mapping[str, tuple[Any, Any]]
+MAX_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """A labelled data set."""
+
+    name: str
+    X: Matrix
+    y: Codes
+    n_classes: int
+
+
+def read_tables(datasets: Datasets, min_rows: int) -> list[Table]:
+    """Check users' data sets. An error names the one at fault."""
+    named = datasets.items() if isinstance(datasets, Mapping) else enumerate(datasets)
+    tables = []
+    for name, pair in named:
+        try:
+            tables.append(_read_table(str(name), pair, min_rows))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"Data set {name!r}: {error}") from error
+    require(tables, "datasets is empty; pass a list of (X, y) pairs")
+    return tables
+
+
+def _read_table(name: str, pair: Any, min_rows: int) -> Table:
+    require(isinstance(pair, tuple | list) and len(pair) == 2, "it must be an (X, y) pair")
+    X = check_array(pair[0], accept_sparse=True, dtype=np.float64, input_name="X")
+    require(X.shape[0] * X.shape[1] <= MAX_CELLS, f"it has more than {MAX_CELLS:,} cells")
+    y, classes = encode(as_labels(pair[1], X.shape[0]))
+    require(len(classes) > 1, "it has only one class")
+    require(len(y) >= min_rows, f"it has {len(y)} rows, and this budget needs {min_rows}")
+    require(2 * len(classes) <= len(y) - min_rows + 4, "it has too many classes for its rows")
+    return Table(name, X.toarray() if sparse.issparse(X) else X, y, len(classes))
+
+
+def vary(
+    X: Matrix, y: Codes, n_classes: int, max_width: int, tokens: bool, rng: np.random.Generator
+) -> tuple[Matrix, Codes]:
+    """Make a fresh problem with ``n_classes`` classes from rows that hold at least as many."""
+    boundary = rng.choice(
+        ["own", "regions", "shells"], p=[1, 0, 0] if tokens else [0.84, 0.11, 0.05]
+    )
+    X = _some_columns(X, int(rng.integers(2, 5)) if boundary == "regions" else max_width, rng)
+    standard = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12)
+    if boundary != "own":
+        curved = (_regions if boundary == "regions" else _shells)(standard, n_classes, rng)
+        y = curved if len(np.unique(curved)) >= n_classes else y
+    y = _regroup(y, n_classes, rng)
+    if rng.random() < 0.1:
+        y = np.where(rng.random(len(y)) < rng.uniform(0.02, 0.2), rng.permutation(y), y)
+    if tokens:
+        return _tokens(standard, rng), y
+    if rng.random() < 0.5:
+        return standard, y
+    return (X - X.min(axis=0)) / np.ptp(X, axis=0).clip(1e-12), y
+
+
+def _some_columns(X: Matrix, width: int, rng: np.random.Generator) -> Matrix:
+    varying = np.flatnonzero((X[:200] != X[0]).any(axis=0))
+    return X[:, rng.permutation(varying)[:width]] if len(varying) else X
+
+
+def _regions(X: Matrix, n_classes: int, rng: np.random.Generator) -> Codes:
+    """Label rows by their nearest of a few random rows, with blurred borders."""
+    centres = X[rng.choice(len(X), n_classes + rng.integers(1, 12))]
+    blurred = X + rng.normal(0, rng.uniform(0, 0.3), X.shape)
+    return np.asarray(np.argmax(blurred @ centres.T - (centres**2).sum(axis=1) / 2, axis=1))
+
+
+def _shells(X: Matrix, n_classes: int, rng: np.random.Generator) -> Codes:
+    """Label rows by their distance from a point, so that classes differ in spread."""
+    centre = rng.normal(0, rng.uniform(0, 0.7), X.shape[1])
+    distance = np.linalg.norm(X + rng.normal(0, 0.15, X.shape) - centre, axis=1)
+    shares = rng.dirichlet(np.full(n_classes, 6.0)).cumsum()[:-1]
+    return np.searchsorted(np.quantile(distance, shares), distance)
+
+
+def _regroup(y: Codes, n_classes: int, rng: np.random.Generator) -> Codes:
+    """Merge the classes into ``n_classes``, or keep just that many; other rows get -1."""
+    counts = np.bincount(y)
+    present = np.flatnonzero(counts)
+    order = present[np.argsort(-np.log(counts[present]) - rng.gumbel(size=len(present)))]
+    groups = np.full(len(counts), -1)
+    if rng.random() < 0.65:
+        groups[order] = rng.integers(n_classes, size=len(order))
+    groups[order[:n_classes]] = np.arange(n_classes)[: len(order)]
+    return groups[y]
+
+
+def _tokens(X: Matrix, rng: np.random.Generator) -> Matrix:
+    """Treat each range of each column as a word, and let a row use about ten of its words."""
+    n_ranges = int(np.clip(192 // X.shape[1], 3, 24))
+    ranges = ((X + 2) * n_ranges / 4).clip(0, n_ranges - 1).astype(int)
+    used = rng.random(X.shape) < min(0.9, rng.uniform(6, 16) / X.shape[1])
+    words = ((ranges[..., None] == np.arange(n_ranges)) & used[..., None]).reshape(len(X), -1)
+    words = words * (1 + np.log((1 + len(X)) / (1 + words.sum(axis=0))))
+    return np.asarray(words / np.linalg.norm(words, axis=1, keepdims=True).clip(1e-12))
