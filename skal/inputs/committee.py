@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from skal.inputs.estimator import check_classifier, is_fitted
+from skal.inputs.categories import tolerate_new_categories
+from skal.inputs.estimator import check_classifier, is_fitted, short_of_neighbours
 from skal.inputs.identity import fingerprints
 from skal.inputs.labels import as_labels, join_labels
 from skal.inputs.logits import class_logits
@@ -37,7 +38,11 @@ class Consensus:
 def read_committee(learners: list[Any]) -> tuple[Any, Rows | None, NDArray[Any] | None]:
     """Return the members' consensus, and the labelled rows that any of them holds."""
     estimators = [check_classifier(learner.estimator) for learner in learners]
-    fitted = [estimator for estimator in estimators if is_fitted(estimator)]
+    fitted = [
+        tolerate_new_categories(one)
+        for one in estimators
+        if is_fitted(one) and not short_of_neighbours(one)
+    ]
     consensus = Consensus(fitted) if fitted else estimators[0]
     taught = [learner for learner in learners if learner.X_training is not None]
     if not taught:

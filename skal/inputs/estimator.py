@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import assert_all_finite, get_tags
 
 from skal._checks import require
-from skal.inputs.logits import class_scores
+from skal.inputs.logits import class_scores, final_step
 from skal.inputs.rows import Rows, cells, column_names, take
 from skal.inputs.vectoriser import Vectoriser
 
@@ -27,7 +27,11 @@ def check_classifier(estimator: Any) -> Any:
         raise TypeError(f"Pass an instance, {estimator.__name__}(), and not the class.")
     if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
         raise TypeError(f"{name} is a regressor; skal needs a classifier.")
-    if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
+    # A stack of classifiers knows which methods it has only once it is fitted.
+    undecided = hasattr(estimator, "stack_method") and not is_fitted(estimator)
+    if not (
+        undecided or hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+    ):
         raise TypeError(f"{name} has neither predict_proba nor decision_function; skal needs one.")
     return estimator
 
@@ -35,6 +39,12 @@ def check_classifier(estimator: Any) -> Any:
 def is_fitted(estimator: Any) -> bool:
     """Say whether a classifier has been fitted."""
     return hasattr(estimator, "classes_")
+
+
+def short_of_neighbours(estimator: Any) -> bool:
+    """Spot nearest neighbours, which fit on too few labels and only fail when asked."""
+    model = final_step(estimator)
+    return bool(getattr(model, "n_samples_fit_", np.inf) < (getattr(model, "n_neighbors", 0) or 0))
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:

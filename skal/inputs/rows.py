@@ -34,6 +34,10 @@ def as_rows(X: Any, name: str) -> Rows:
             f"{name} must be an array, a list, a sparse matrix or a data frame of rows, "
             f"not {type(X).__name__}."
         )
+    require(
+        not (isinstance(X, np.ndarray) and X.dtype.names),
+        f"{name} is a structured array; convert it with pandas.DataFrame({name})",
+    )
     if len(X.shape) == 1 and X.shape[0] > 0:
         require(
             cells(take(X, slice(1))).dtype.kind != "f",

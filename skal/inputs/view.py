@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,8 +18,8 @@ from skal.inputs.rows import Rows, as_rows, cells, column_names, take_columns
 from skal.inputs.scaling import unit_columns
 from skal.inputs.vectoriser import Vectoriser
 
-MAX_SPARSE_COLUMNS = 2048
-TEXT_COMPONENTS = 16
+WIDE = 128
+COMPONENTS = 24
 
 
 def numeric_view(rows: Rows, estimator: Any, features: Any) -> NDArray[np.float32]:
@@ -28,17 +29,13 @@ def numeric_view(rows: Rows, estimator: Any, features: Any) -> NDArray[np.float3
     ones, which early on are a poor guide to the pool.
     """
     X = _columns_read(rows, estimator) if features is None else _users_features(rows, features)
-    if sparse.issparse(X):
-        return unit_columns(_busiest_columns(X))
-    values = cells(X)
+    values = X if sparse.issparse(X) else cells(X)
     if values.dtype != object:
-        return unit_columns(values)
-    parts = (
-        Vectoriser().fit(values if len(X.shape) > 1 else X).parts(values if len(X.shape) > 1 else X)
-    )
-    if len(parts) == 1:
-        return numeric_view(parts[0], None, None)
-    return unit_columns(np.hstack([_summarise(part) for part in parts]))
+        return unit_columns(_compact(values))
+    values = values if len(X.shape) > 1 else X
+    parts = Vectoriser().fit(values).parts(values)
+    # A text column gets only a few components, or its words would drown the other columns.
+    return unit_columns(np.hstack([_compact(part, max_width=COMPONENTS) for part in parts]))
 
 
 def check_features(features: Any) -> None:
@@ -111,21 +108,28 @@ def _selected(rows: Rows, selection: Any) -> list[int]:
     return list(positions[[position(key) for key in keys]])
 
 
-def _busiest_columns(X: Rows) -> NDArray[np.floating]:
-    """Make dense only the columns that these rows use most."""
-    X = sparse.coo_array(X)
+def _compact(X: Any, max_width: int = WIDE) -> NDArray[np.floating]:
+    """Return dense columns: those in use or, if they are many and mostly zero, their components.
+
+    Bags of words are nearly all the same distance apart. Their leading components are not.
+    """
+    if not sparse.issparse(X) and (X.shape[1] <= max_width or np.count_nonzero(X) > X.size / 10):
+        return X
+    X = sparse.coo_array(X, dtype=float)
+    X.eliminate_zeros()
     used, columns, counts = np.unique(X.col, return_inverse=True, return_counts=True)
-    # Where a column's entries lie settles ties, so that column order does not.
-    ties = np.bincount(columns, np.sin(X.row + X.data.astype(float).clip(-1, 1)), len(used))
-    keep = np.sort(np.lexsort((ties, -counts))[:MAX_SPARSE_COLUMNS])
-    compact = sparse.csc_array((X.data, (X.row, columns)), shape=(X.shape[0], max(len(used), 1)))
-    return np.asarray((compact[:, keep] if len(keep) else compact).toarray())
+    shape = X.shape[0], max(len(used), 1)
+    if len(used) <= max_width or X.nnz > shape[0] * shape[1] / 10:
+        return sparse.coo_array((X.data, (X.row, columns)), shape=shape).toarray()
 
-
-def _summarise(block: Any) -> NDArray[np.floating]:
-    """Reduce a text column's words to a few components, or they would drown other columns."""
-    if not sparse.issparse(block):
-        return np.asarray(block)
-    if min(block.shape) <= TEXT_COMPONENTS:
-        return np.asarray(block.toarray())
-    return np.asarray(randomized_svd(block, TEXT_COMPONENTS, n_iter=2, random_state=0)[0])
+    values = np.nan_to_num(X.data, posinf=0.0, neginf=0.0)
+    largest = np.full(len(used), np.finfo(float).tiny)
+    np.maximum.at(largest, columns, np.abs(values))
+    weights = (1 + np.log(shape[0] / counts)) * (counts > 1)
+    values = values / largest[columns] * weights[columns]
+    words = normalize(sparse.csr_array((values, (X.row, columns)), shape=shape))
+    # Working from the rows' similarities makes the order of the columns irrelevant.
+    similarity = (words @ words.T).toarray()
+    directions, variances, _ = randomized_svd(similarity, COMPONENTS, n_iter=2, random_state=0)
+    components = directions * np.sqrt(variances)
+    return components / (np.linalg.norm(components, axis=1, keepdims=True) + 0.01)

@@ -107,8 +107,11 @@ class Policy:
             with safe_open(file, framework="numpy") as opened:
                 description = _describe(file, opened.metadata())
                 weights = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
-            sizes: Any = description["architecture"].items()
-            architecture = Architecture(**{k: tuple(v) if type(v) is list else v for k, v in sizes})
+            fields: dict[str, Any] = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in description["architecture"].items()
+            }
+            architecture = Architecture(**fields)
             return cls(architecture, weights, description["training"], description["history"])
         except PolicyFileError:
             raise

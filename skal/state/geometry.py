@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from array_api_compat import array_namespace
+from array_api_compat import array_namespace, device
 
 from skal._arrays import TINY, Array, as_float, normalise, spread, total
 
@@ -39,21 +39,28 @@ def measure(columns: Array, mass: Array, n_labelled: int) -> tuple[Geometry, Arr
     shrink = MAX_NORM / norm.clip(MAX_NORM, None)
     points, norm = points * xp.sqrt(shrink)[..., None], norm * shrink
 
-    linear = points @ points.mT
-    squared = (norm[:, :, None] + norm[:, None, :] - 2 * linear).clip(0, 20)
-    principal = _principal_kernel(points, linear, weights)
+    # These are the largest arrays of a query, so they are built in place.
+    shape = len(points), len(KERNELS), points.shape[1], points.shape[1]
+    priors = xp.empty(shape, dtype=points.dtype, device=device(points))
+    linear, principal, smooth, local = (priors[:, index] for index in range(len(KERNELS)))
+    squared = -2 * points @ points.mT
+    linear[...] = -0.5 * squared
+    squared += norm[:, :, None]
+    squared += norm[:, None, :]
+    squared = squared.clip(0, 20)
+    principal[...] = _principal_kernel(points, linear, weights)
     concentration = total(xp.linalg.diagonal(principal), weights) + 1e-3
-    smooth = xp.exp(-squared)
+    principal /= concentration[..., None]
     sharpness = 2 / _neighbourhood(squared[:, n_labelled:, n_labelled:])
-    local = xp.exp((squared * -sharpness[..., None]).clip(-20, None))
-    priors = xp.stack([linear, principal / concentration[..., None], smooth, local], axis=1)
-    priors += INTERCEPT
+    smooth[...] = xp.exp(-squared)
+    local[...] = xp.exp((squared * -sharpness[..., None]).clip(-20, None))
 
     row_features = {
         "smooth_density": _density(smooth, weights),
         "local_density": _density(local, weights),
         "radius": xp.sqrt(norm).clip(0, 4) - 1,
     }
+    priors += INTERCEPT
     width = xp.sum(as_float(variance > 0), axis=-1)
     pool_features = {
         "concentration": xp.log(concentration + 0.005) + 1.5,

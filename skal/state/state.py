@@ -53,6 +53,7 @@ class State:
 
         self._geometry, priors = measure(columns, mass, n)
         self._surrogates = Surrogates(priors, targets)
+        del priors  # the largest array by far; later ones can reuse its memory
         self._to_pending = xp.full_like(mass[:, n:], FAR)
         self._to_class = self._distance_to_classes(self._geometry.distance[..., :n].mT, targets)
 

@@ -29,7 +29,8 @@ class Surrogates:
         surprises = targets[:, None] @ whiten.mT
 
         self.mean = surprises @ basis  # (episodes, kernels, classes, pool rows)
-        self.covariance = priors[..., n:, n:] - basis.mT @ basis
+        self.covariance = -basis.mT @ basis
+        self.covariance += priors[..., n:, n:]
         # The three sums from which `misfit` works out the marginal likelihood.
         self._squares = xp.sum(surprises**2, axis=(-2, -1))
         self._shared_squares = xp.sum(xp.sum(surprises, axis=-2) ** 2, axis=-1)

@@ -22,8 +22,8 @@ class Ledger:
         self._hashes = np.zeros(request.n_pool, dtype=np.uint64)
         self._hashed = np.zeros(request.n_pool, dtype=bool)
         self._taken = np.zeros(request.n_pool, dtype=bool)
-        self._labelled = fingerprints(request.labelled, np.arange(len(request.labels)))
-        self._seen = np.sort(self._labelled)
+        self._labelled = np.sort(fingerprints(request.labelled, np.arange(len(request.labels))))
+        self._seen = self._labelled
         self.pending: Positions = np.arange(0)
         self.add(excluded)
 
@@ -32,27 +32,29 @@ class Ledger:
         if len(positions):
             hashes = self._hash(positions)
             self._taken[positions] = True
-            self.pending = np.r_[self.pending, positions[~_among(hashes, self._seen)]]
+            self.pending = np.r_[self.pending, positions[_count(hashes, self._seen) == 0]]
             self._seen = np.sort(np.r_[self._seen, hashes])
 
     def fresh(self, positions: Positions) -> NDArray[np.bool_]:
-        """Mark the rows unlike any seen so far. Of equal rows, only the first is marked."""
-        hashes = self._hash(positions)
+        """Mark the rows unlike any seen so far. Of equal rows, only the earliest is marked."""
+        hashes, order = self._hash(positions), np.argsort(positions)
         first = np.zeros(len(positions), dtype=bool)
-        first[np.unique(hashes, return_index=True)[1]] = True
-        return first & ~_among(hashes, self._seen)
+        first[order[np.unique(hashes[order], return_index=True)[1]]] = True
+        return first & (_count(hashes, self._seen) == 0)
 
     def leftovers(self, count: int, margins: NDArray[np.floating]) -> Positions:
         """Choose among copies, once nothing fresh remains.
 
-        Copies of unlabelled rows come first. Distinct rows take turns, closest calls first.
+        Copies of unlabelled rows come first, then spare copies of labelled rows, and last the
+        labelled rows themselves, taken to be the earliest copies. Distinct rows take turns.
         """
         rest = np.flatnonzero(~self._taken)
         hashes = self._hash(rest)
         grouped = np.argsort(hashes, kind="stable")
         turn = np.empty(len(rest), dtype=np.intp)
         turn[grouped] = np.arange(len(rest)) - np.searchsorted(hashes[grouped], hashes[grouped])
-        return rest[np.lexsort((margins[rest], turn, np.isin(hashes, self._labelled)))[:count]]
+        labels = _count(hashes, self._labelled)
+        return rest[np.lexsort((margins[rest], turn, labels > 0, turn < labels))[:count]]
 
     def _hash(self, positions: Positions) -> NDArray[np.uint64]:
         new = positions[~self._hashed[positions]]
@@ -60,5 +62,6 @@ class Ledger:
         return self._hashes[positions]
 
 
-def _among(values: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    return np.asarray(np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values))
+def _count(values: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """Say how often each value occurs in a sorted array."""
+    return np.searchsorted(ordered, values, "right") - np.searchsorted(ordered, values)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skal._checks import require, require_count
-from skal.inputs.estimator import check_classifier, check_rows_suit, is_fitted
+from skal.inputs.categories import tolerate_new_categories
+from skal.inputs.estimator import check_classifier, check_rows_suit, is_fitted, short_of_neighbours
 from skal.inputs.labels import as_labels, check_class_count
 from skal.inputs.logits import final_step
 from skal.inputs.rows import Rows, as_rows, check_alike, convert, take
@@ -50,7 +51,8 @@ def check_request(estimator: Any, X_pool: Any, X_labeled: Any, y_labeled: Any) -
         )
         check_class_count(len(classes))
         check_rows_suit(estimator, pool, "X_pool")
-        has_opinion = len(classes) > 1 and not _short_of_neighbours(estimator)
+        has_opinion = len(classes) > 1 and not short_of_neighbours(estimator)
+        estimator = tolerate_new_categories(estimator)
     return Request(estimator, has_opinion, pool, labelled, labels)
 
 
@@ -83,9 +85,3 @@ def check_batch(n_pool: int, n_instances: int, exclude: Any) -> Positions:
         + (" that are not excluded" if len(excluded) else ""),
     )
     return excluded
-
-
-def _short_of_neighbours(estimator: Any) -> bool:
-    """Spot nearest neighbours, which fit on too few labels and only fail when asked."""
-    model = final_step(estimator)
-    return bool(getattr(model, "n_samples_fit_", np.inf) < (getattr(model, "n_neighbors", 0) or 0))
