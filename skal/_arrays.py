@@ -2,22 +2,30 @@
 
 from typing import Any, TypeAlias
 
-from array_api_compat import array_namespace, device
+from array_api_compat import array_namespace, device, is_torch_array
 
 Array: TypeAlias = Any
 """A NumPy array in a query, a torch tensor in training."""
 
 TINY = 1e-6
+_NAMESPACES: dict[type, Any] = {}
+
+
+def namespace(array: Array) -> Any:
+    """Return the array API for ``array``. A query asks a hundred times, hence the cache."""
+    if type(array) not in _NAMESPACES:
+        _NAMESPACES[type(array)] = array_namespace(array)
+    return _NAMESPACES[type(array)]
 
 
 def positions(count: int, like: Array) -> Array:
     """Return ``0 .. count - 1`` in the library, and on the device, of ``like``."""
-    return array_namespace(like).arange(count, device=device(like))
+    return namespace(like).arange(count, device=device(like))
 
 
 def as_float(mask: Array) -> Array:
     """Convert to the one floating-point type that states and networks use."""
-    xp = array_namespace(mask)
+    xp = namespace(mask)
     return xp.astype(mask, xp.float32)
 
 
@@ -31,16 +39,24 @@ def one_hot(codes: Array, count: int) -> Array:
     return as_float(codes[..., None, :] == positions(count, codes)[:, None])
 
 
+def subtract_outer(matrices: Array, vectors: Array) -> None:
+    """Subtract each vector's outer product with itself from its matrix, in place."""
+    if is_torch_array(matrices):  # a third of the time, as the product is never stored
+        matrices.addcmul_(vectors[..., :, None], vectors[..., None, :], value=-1)
+    else:
+        matrices -= vectors[..., :, None] * vectors[..., None, :]
+
+
 def total(values: Array, weights: Array) -> Array:
     """Sum weighted values over the last axis, which stays with length one."""
-    return array_namespace(values).sum(values * weights, axis=-1, keepdims=True)
+    return namespace(values).sum(values * weights, axis=-1, keepdims=True)
 
 
 def normalise(weights: Array) -> Array:
     """Scale the last axis to sum to one; all zeros stay zeros."""
-    return weights / (array_namespace(weights).sum(weights, axis=-1, keepdims=True) + TINY**2)
+    return weights / (namespace(weights).sum(weights, axis=-1, keepdims=True) + TINY**2)
 
 
 def spread(values: Array, weights: Array) -> Array:
     """Return the weighted root mean square over the last axis, never zero."""
-    return array_namespace(values).sqrt(total(values * values, weights)) + TINY
+    return namespace(values).sqrt(total(values * values, weights)) + TINY

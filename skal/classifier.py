@@ -107,18 +107,19 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
         require(pool.shape[0] > 0, "X is empty")
         check_values_suit(estimator, pool)
         answers = self._check_answers(y, pool.shape[0])
-        unanswerable = np.flatnonzero(is_missing(answers) & (self.oracle is None))
-        budget = min(self.budget, len(answers) - len(unanswerable))
+        offered = np.flatnonzero(~is_missing(answers) | (self.oracle is not None))
+        budget = min(self.budget, len(offered))
         require(budget > 0, "Every label in y is missing, and there is no oracle")
 
         self.__dict__.pop("estimator_", None)
         self.queried_indices_: Positions = np.arange(0)
         self.queried_labels_: NDArray[Any] = answers[:0]
         learner = ActiveLearner(estimator, self.query_strategy, random_state=seed)
+        candidates = pool if len(offered) == len(answers) else take(pool, offered)
         while left := budget - len(self.queried_indices_):
-            exclude = np.r_[unanswerable, self.queried_indices_]
-            positions, rows = learner.query(pool, min(self.batch_size, left), exclude)
-            labels = self._answer(pool, positions, answers)
+            asked = np.searchsorted(offered, self.queried_indices_)
+            positions, rows = learner.query(candidates, min(self.batch_size, left), asked)
+            labels = self._answer(pool, offered[positions], answers)
             with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
                 learner.teach(rows, labels, refit=left > len(positions))
 
@@ -177,7 +178,7 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
             return np.full(n_rows, None)
         answers = as_partial_labels(y, n_rows)
         if np.asarray(y, dtype=object).ndim == 2:
-            column_or_1d(np.zeros((1, 1)), warn=True)
+            column_or_1d(answers[:, None], warn=True)  # for scikit-learn's usual warning
         given = ~is_missing(answers)
         # Only their form is checked, so that a bad y fails before anyone is asked for a label.
         checked = as_labels(answers[given], int(given.sum()))

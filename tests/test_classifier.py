@@ -70,8 +70,10 @@ def test_the_oracle_is_asked_only_for_unknown_labels_in_order(names, blank, know
 
 
 def test_without_an_oracle_only_labelled_rows_are_picked():
-    model = ActiveLearningClassifier(budget=50).fit(X, np.where(np.arange(len(y)) < 8, y, np.nan))
-    assert sorted(model.queried_indices_) == list(range(8))
+    model = ActiveLearningClassifier(budget=50).fit(
+        X, np.where(np.arange(len(y)) % 15 == 1, y, np.nan)
+    )
+    assert sorted(model.queried_indices_) == list(range(1, len(y), 15))
 
 
 def test_answers_survive_an_interrupted_fit():

@@ -123,13 +123,16 @@ def test_classes_that_nobody_has_seen_leave_no_trace(labelled):
 def test_episodes_in_a_batch_do_not_affect_each_other():
     arrays = random_episodes(3)
     both = State(*arrays)
-    both.select(np.array([1, 1]))
-    both.ask(np.array([2, 7]))
-    both.select(np.array([0]))
     alone = State(*(array[1:] for array in arrays))
+    both.repeat(2)
+    both.ask(np.array([5, 6, 2, 7]))
+    both.reveal(np.array([[0], [1], [2], [0]]), arrays[3].repeat(2, axis=0))
     alone.ask(np.array([2]))
+    alone.reveal(np.array([[2]]), arrays[3][1:])
 
-    assert_same_features(both.observe(), alone.observe(), atol=1e-3)
+    batched, single = (read(POLICY.architecture, state.observe()) for state in (both, alone))
+    for name, values in vars(single).items():
+        np.testing.assert_allclose(getattr(batched, name)[2:3], values, atol=1e-3, err_msg=name)
 
 
 def test_padding_with_constant_columns_changes_nothing():

@@ -57,7 +57,7 @@ def test_a_cold_start_finds_the_classes_quickly(batch):
 def test_a_batch_is_more_spread_out_than_the_top_scores():
     wider = []
     for seed in range(8):
-        X, y = blobs(250, width=2, seed=seed)
+        X, y = blobs(190, width=2, seed=seed)
         arguments = LogisticRegression().fit(X[:10], y[:10]), X[10:], X[:10], y[:10]
         batch = STRATEGY.query(*arguments, n_instances=8)
         top = np.argsort(-STRATEGY.score_samples(*arguments))[:8]
@@ -66,16 +66,22 @@ def test_a_batch_is_more_spread_out_than_the_top_scores():
     assert sum(wider) >= 7
 
 
-def test_excluded_rows_count_as_pending():
-    X, y = blobs()
+def test_a_few_excluded_rows_count_as_pending():
+    """Asking in two steps gives the batch that one query would."""
+    agree = []
+    for seed in range(8):
+        X, y = blobs(190, seed=seed)
+        learner = holder(X[:10], y[:10])
+        whole = STRATEGY(learner, X[10:], 4)[0]
+        agree.append(STRATEGY(learner, X[10:], 1, exclude=whole[:3])[0][0] == whole[3])
+    assert sum(agree) >= 7
+
+
+def test_many_excluded_rows_are_only_a_filter():
+    X, y = blobs(190)
     learner = holder(X[:10], y[:10])
-    whole = STRATEGY(learner, X[10:], 4)[0]
-    rest = STRATEGY(learner, X[10:], 2, exclude=whole[:2])[0]
-    alone = STRATEGY(learner, np.delete(X[10:], whole[:2], axis=0), 2)[1]
-    assert not set(rest) & set(whole[:2])
-    assert STRATEGY(learner, X[10:], 2, exclude=whole[:2])[1][0] != pytest.approx(
-        alone[0], abs=0.05
-    )
+    scores = STRATEGY.score_samples(learner.estimator, X[10:], X[:10], y[:10])
+    assert STRATEGY(learner, X[10:], exclude=range(100))[0][0] == 100 + scores[100:].argmax()
 
 
 def test_units_offsets_and_constant_columns_do_not_change_the_picks():

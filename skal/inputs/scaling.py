@@ -26,7 +26,8 @@ class ColumnScale:
         last = (len(X) - 1 - np.isnan(ordered).sum(axis=0)).clip(0)
         tail = np.minimum(1 + last // 50, last // 2)
         ranks = np.stack([0 * last, tail, last // 2, last - tail, last])
-        least, low, median, high, most = np.nan_to_num(np.take_along_axis(ordered, ranks, axis=0))
+        picked = ordered[ranks, np.arange(X.shape[1])]
+        least, low, median, high, most = np.where(np.isnan(picked), 0.0, picked)
         # Left in place, one outlier would squeeze the rest of its column into a point.
         reach = np.where(high > low, high - low, most - least)
         floor, ceiling = low - reach, high + reach

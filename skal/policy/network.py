@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from array_api_compat import array_namespace
 
-from skal._arrays import Array
+from skal._arrays import Array, namespace
 from skal.state import EMBEDDING_SIZE, POOL_FEATURES, ROW_FEATURES, Observation
 
 Weights = dict[str, Array]
@@ -72,7 +71,7 @@ class Inputs:
 
 def read(architecture: Architecture, seen: Observation) -> Inputs:
     """Gather the features that ``architecture`` names."""
-    xp = array_namespace(seen.columns)
+    xp = namespace(seen.columns)
     rows = xp.stack([seen.row_features[name] for name in architecture.row_features], axis=1)
     pool = xp.concat([seen.pool_features[name] for name in architecture.pool_features], axis=1)
     return Inputs(rows.clip(-8, 8), pool.clip(-8, 8), seen.columns, seen.embeddings, seen.varying)
@@ -95,7 +94,7 @@ def forward(weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
     of the pool shifts the first layer and writes the last, so one network can weigh the features
     differently with 5 labels and with 500.
     """
-    xp = array_namespace(inputs.rows)
+    xp = namespace(inputs.rows)
     shares = inputs.varying / xp.sum(inputs.varying, axis=1, keepdims=True).clip(1, None)
     described, encoder = _meta_network(weights, "encoder", inputs)
     code = (4 * encoder * shares).mT @ inputs.columns
@@ -112,7 +111,7 @@ def forward(weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
 
 def reconstruction_error(weights: Weights, inputs: Inputs, code: Array) -> Array:
     """Return the mean squared error of the columns, rebuilt by the meta-network's decoder."""
-    xp = array_namespace(code)
+    xp = namespace(code)
     _, decoder = _meta_network(weights, "decoder", inputs)
     error = (decoder * inputs.varying) @ code - inputs.columns
     return xp.sum(error * error) / (xp.sum(inputs.varying).clip(1, None) * code.shape[-1])

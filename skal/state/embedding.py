@@ -1,8 +1,6 @@
 """Histogram embeddings: 120 numbers for each column, whatever the data set (Pang et al.)."""
 
-from array_api_compat import array_namespace
-
-from skal._arrays import Array, as_float, normalise, one_hot, positions
+from skal._arrays import Array, as_float, namespace, normalise, one_hot, positions
 
 BINS = 10
 EMBEDDING_SIZE = 2 * BINS + BINS * BINS
@@ -13,7 +11,7 @@ def liveliest_columns(columns: Array) -> Array:
     """Keep the ``MAX_COLUMNS`` of ``(episodes, rows, columns)`` that vary most."""
     if columns.shape[-1] <= MAX_COLUMNS:
         return columns
-    xp = array_namespace(columns)
+    xp = namespace(columns)
     # Indicator columns often tie. Where their ones lie settles it, so column order does not.
     ramp = xp.sin(as_float(positions(columns.shape[1], columns)))
     liveliness = xp.var(columns, axis=1) + 1e-4 * xp.mean(columns * ramp[:, None], axis=1)
@@ -23,7 +21,7 @@ def liveliest_columns(columns: Array) -> Array:
 
 def bin_membership(values: Array) -> Array:
     """Turn ``(..., rows)`` values in [0, 1] into ``(..., BINS, rows)`` indicators."""
-    xp = array_namespace(values)
+    xp = namespace(values)
     # The nudge keeps values such as 0.3 and 0.7 in their own bin despite rounding.
     return one_hot(xp.floor(values * BINS + 1e-4).clip(0, BINS - 1), BINS)
 
@@ -33,8 +31,8 @@ def embed(bins: Array, unlabelled: Array, labelled: Array, posterior: Array) -> 
 
     Parameters
     ----------
-    bins : (episodes, columns, BINS, rows)
-        From `bin_membership`.
+    bins : (tasks, columns, BINS, rows)
+        From `bin_membership`. Consecutive episodes may share a task's.
     unlabelled, labelled : (episodes, rows)
         How many unlabelled, and labelled, rows of the data each row stands for.
     posterior : (episodes, rows)
@@ -45,13 +43,13 @@ def embed(bins: Array, unlabelled: Array, labelled: Array, posterior: Array) -> 
         The pool's histogram, the labelled rows' histogram, then the grid of column value by
         posterior over both.
     """
-    xp = array_namespace(bins)
-    episodes, width, _, rows = bins.shape
+    xp = namespace(bins)
+    episodes, (tasks, width, _, rows) = len(posterior), bins.shape
     joint = bin_membership(posterior) * normalise(unlabelled + labelled)[:, None]
     weights = xp.concat(
         [normalise(unlabelled)[:, None], normalise(labelled)[:, None], joint], axis=1
     )
-    counts = weights @ xp.reshape(bins, (episodes, width * BINS, rows)).mT
-    counts = xp.reshape(counts.mT, (episodes, width, BINS, 2 + BINS))
+    counts = xp.reshape(weights, (tasks, -1, rows)) @ xp.reshape(bins, (tasks, -1, rows)).mT
+    counts = xp.moveaxis(xp.reshape(counts, (episodes, 2 + BINS, width, BINS)), 1, -1)
     grid = xp.reshape(counts[..., 2:], (episodes, width, BINS * BINS))
     return xp.concat([counts[..., 0], counts[..., 1], grid], axis=-1)

@@ -4,9 +4,7 @@ A policy file lists the features it reads by name. A released feature never chan
 add a new name instead. "First" and "second" are a row's two likeliest classes.
 """
 
-from array_api_compat import array_namespace
-
-from skal._arrays import Array, as_float, is_below, normalise, spread, total
+from skal._arrays import Array, as_float, is_below, namespace, normalise, spread, total
 from skal.state.geometry import FAR, KERNELS
 from skal.state.surrogates import NOISE, Surrogates
 from skal.state.verdict import Verdict
@@ -38,7 +36,7 @@ POOL_FEATURES = (
 
 def classifier_features(verdict: Verdict, posterior: Array) -> tuple[Features, Features]:
     """Say how sure the classifier is of each row, and which way it leans over the pool."""
-    xp = array_namespace(posterior)
+    xp = namespace(posterior)
     margin, weights = verdict.margin, verdict.weights
     rank = (weights[:, None] @ is_below(margin[:, :, None], margin[:, None, :]))[:, 0]
     share = xp.log(total(verdict.first, weights[:, None]) + 0.02) + 1
@@ -63,7 +61,7 @@ def label_features(
     ``posterior`` and ``targets`` are ``(episodes, classes, all rows)``; ``nearest`` is each pool
     row's distance to each class's labels.
     """
-    xp = array_namespace(targets)
+    xp = namespace(targets)
     counts = xp.sum(targets, axis=-1)
     n_labels = xp.sum(counts, axis=-1, keepdims=True)
     n_classes = xp.sum(as_float(counts > 0), axis=-1, keepdims=True)
@@ -95,7 +93,7 @@ def placement_features(
     A pool that sits nearer one class's labels hints that this class is the larger. All three arrays
     are ``(episodes, classes, all rows)``.
     """
-    xp = array_namespace(logits)
+    xp = namespace(logits)
     contrast, labelled = verdict.contrast, normalise(xp.sum(targets, axis=1, keepdims=True))
     logits = (logits - xp.max(logits, axis=1, keepdims=True)).clip(-50, None)
     logits = logits / (verdict.scale[..., None] + 0.01)
@@ -116,7 +114,7 @@ def opinion_features(
     Also returns the doubt, ``(episodes, kernels, 2, rows)``: how far each surrogate, and their
     consensus, would move each close call towards its second class.
     """
-    xp = array_namespace(mean)
+    xp = namespace(mean)
     first, contrast = verdict.first[:, None], verdict.contrast[:, None]
     weights = verdict.weights[:, None]
     support = xp.sum(mean * contrast, axis=2)
@@ -146,7 +144,7 @@ def influence_features(
 ) -> tuple[Features, Features]:
     """Say how much a label on each row would teach, and whether it would fix doubted calls."""
     covariance = surrogates.covariance
-    xp = array_namespace(covariance)
+    xp = namespace(covariance)
     episodes, kernels, _, n_rows = covariance.shape
     weights, contrast = verdict.weights[:, None], verdict.contrast[:, None, None]
     variance = xp.linalg.diagonal(covariance).clip(0, None)
@@ -182,7 +180,7 @@ def batch_features(
     weights: Array, to_labelled: Array, to_pending: Array, n_pending: int
 ) -> tuple[Features, Features]:
     """Say how far each row is from those already asked for, answered or not."""
-    xp = array_namespace(weights)
+    xp = namespace(weights)
     to_asked = xp.minimum(to_labelled, to_pending)
     reach = total(to_asked, weights) + 0.01
     rows = {
@@ -194,7 +192,7 @@ def batch_features(
 
 
 def _of_both_classes(name: str, by_class: Array, verdict: Verdict) -> Features:
-    xp = array_namespace(by_class)
+    xp = namespace(by_class)
     return {
         f"first_{name}": xp.sum(by_class * verdict.first, axis=1),
         f"second_{name}": xp.sum(by_class * verdict.second, axis=1),
@@ -202,6 +200,5 @@ def _of_both_classes(name: str, by_class: Array, verdict: Verdict) -> Features:
 
 
 def _by_kernel(**features: Array) -> Features:
-    xp = array_namespace(*features.values())
-    columns = [column for values in features.values() for column in xp.unstack(values, axis=1)]
+    columns = [values[:, index] for values in features.values() for index in range(len(KERNELS))]
     return dict(zip(_for_each_kernel(*features), columns, strict=True))

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 
-from skal._arrays import TINY, Array, as_float, normalise, spread, total
+from skal._arrays import TINY, Array, as_float, namespace, normalise, spread, total
 
 KERNELS = ("linear", "principal", "smooth", "local")
 INTERCEPT = 0.3  # prior variance of a shift shared by all rows
@@ -27,7 +27,7 @@ def measure(columns: Array, mass: Array, n_labelled: int) -> tuple[Geometry, Arr
     ``columns`` is ``(episodes, rows, columns)`` in [0, 1], labelled rows first. ``mass`` is
     ``(episodes, rows)``: how many rows of the data each one stands for.
     """
-    xp = array_namespace(columns)
+    xp = namespace(columns)
     weights = normalise(mass)
     centred = columns - weights[:, None, :] @ columns
     variance = weights[:, None, :] @ (centred * centred)
@@ -81,14 +81,14 @@ def _principal_kernel(points: Array, linear: Array, weights: Array) -> Array:
 
 def _neighbourhood(squared: Array) -> Array:
     """Estimate the squared radius that holds a tenth of the pool around a typical row."""
-    xp = array_namespace(squared)
+    xp = namespace(squared)
     ordered = xp.sort(squared[:, :32], axis=-1, stable=False)
     return xp.mean(ordered[..., squared.shape[-1] // 10], axis=-1, keepdims=True) + 0.02
 
 
 def _density(kernel: Array, weights: Array) -> Array:
     """Return the standardised log density, without each row's own contribution."""
-    xp = array_namespace(kernel)
+    xp = namespace(kernel)
     density = xp.log(((kernel @ weights[..., None])[..., 0] - weights).clip(0, None) + 1e-3)
     density = density - total(density, weights)
     return (density / (spread(density, weights) + 0.01)).clip(-4, 4)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from array_api_compat import array_namespace, is_array_api_obj
+from array_api_compat import is_array_api_obj
 
-from skal._arrays import Array, as_float, normalise, one_hot, positions, total
+from skal._arrays import Array, as_float, namespace, normalise, one_hot, positions, total
 from skal.state import features
 from skal.state.embedding import bin_membership, embed, liveliest_columns
 from skal.state.features import Features
@@ -44,7 +44,7 @@ class State:
     """
 
     def __init__(self, columns: Array, mass: Array, labels: Array, logits: Array) -> None:
-        xp = array_namespace(columns)
+        xp = namespace(columns)
         self._start = self._n_labelled = n = labels.shape[-1]
         self._mass = mass
         self._pending: list[Array] = []
@@ -63,13 +63,15 @@ class State:
         self._varying = as_float(xp.max(described, axis=-1, keepdims=True) > 0)
         self._read_classifier(logits)
 
-    def select(self, episodes: Array) -> None:
-        """Keep the episodes at these indices. Repeats become independent copies."""
-        _select(self, episodes)
+    def repeat(self, count: int) -> None:
+        """Turn each episode into ``count`` consecutive ones that can go their own ways."""
+        bins, self._bins = self._bins, None  # large and constant, so the copies share them
+        _repeat(self, count)
+        self._bins = bins
 
     def ask(self, picks: Array) -> None:
         """Mark one pool row of each episode as asked for."""
-        xp = array_namespace(picks)
+        xp = namespace(picks)
         self._pending.append(picks)
         self._surrogates.ask(picks)
         distance = self._geometry.distance[positions(len(picks), picks), picks, self._start :]
@@ -77,7 +79,7 @@ class State:
 
     def reveal(self, labels: Array, logits: Array) -> None:
         """Take the pending rows' labels, ``(episodes, pending)``, and the new logits."""
-        xp = array_namespace(labels)
+        xp = namespace(labels)
         picks = xp.stack(self._pending, axis=1)
         targets = one_hot(labels, logits.shape[1])
         self._surrogates.reveal(targets)
@@ -105,7 +107,7 @@ class State:
 
     def _read_classifier(self, logits: Array) -> None:
         """Work out all that stays the same from one pick of a batch to the next."""
-        xp = array_namespace(logits)
+        xp = namespace(logits)
         pool, surrogates = slice(self._start, None), self._surrogates
         labelled = xp.sum(self._targets, axis=1)
         unlabelled = self._mass * (1 - labelled)
@@ -136,7 +138,7 @@ class State:
 
     def _distance_to_classes(self, distance: Array, targets: Array) -> Array:
         """Reduce ``(episodes, labelled, pool rows)`` to each class's nearest label."""
-        xp = array_namespace(distance)
+        xp = namespace(distance)
         if targets.shape[-1] == 0:
             return FAR + xp.zeros_like(self._targets[..., self._start :])
         closeness = FAR - distance.clip(0, FAR)
@@ -144,14 +146,14 @@ class State:
         return FAR - xp.stack(by_class, axis=1)
 
 
-def _select(part: Any, episodes: Array) -> Any:
-    """Index the leading axis of every array inside ``part``."""
+def _repeat(part: Any, count: int) -> Any:
+    """Repeat along the leading axis of every array inside ``part``."""
     if is_array_api_obj(part):
-        return array_namespace(part).take(part, episodes, axis=0)
+        return namespace(part).repeat(part, count, axis=0)
     if isinstance(part, dict):
-        return {name: _select(value, episodes) for name, value in part.items()}
+        return {name: _repeat(value, count) for name, value in part.items()}
     if isinstance(part, list | tuple):
-        return type(part)(_select(value, episodes) for value in part)
+        return type(part)(_repeat(value, count) for value in part)
     if hasattr(part, "__dict__"):
-        vars(part).update(_select(vars(part), episodes))
+        vars(part).update(_repeat(vars(part), count))
     return part

@@ -1,8 +1,8 @@
 """Gaussian processes fitted to the labels: cheap second opinions beside any classifier."""
 
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 
-from skal._arrays import Array, positions
+from skal._arrays import Array, namespace, positions, subtract_outer
 
 NOISE = 0.5
 
@@ -21,7 +21,7 @@ class Surrogates:
     """
 
     def __init__(self, priors: Array, targets: Array) -> None:
-        xp = array_namespace(priors)
+        xp = namespace(priors)
         n = targets.shape[-1]
         noise = NOISE * xp.eye(n, dtype=priors.dtype, device=device(priors))
         whiten = xp.linalg.inv(xp.linalg.cholesky(priors[..., :n, :n] + noise))
@@ -39,17 +39,17 @@ class Surrogates:
 
     def ask(self, picks: Array) -> None:
         """Condition the covariance on one pool row of each episode."""
-        xp = array_namespace(picks)
+        xp = namespace(picks)
         episodes = positions(len(picks), picks)
         column = self.covariance[episodes, :, picks]
         deviation = xp.sqrt(column[episodes, :, picks].clip(0, None) + NOISE)[..., None]
         basis = column / deviation
-        self.covariance -= basis[..., :, None] * basis[..., None, :]
+        subtract_outer(self.covariance, basis)
         self._waiting.append((picks, basis, deviation))
 
     def reveal(self, targets: Array) -> None:
         """Take the labels ``(episodes, classes, asked)`` of the rows asked for, in order."""
-        xp = array_namespace(targets)
+        xp = namespace(targets)
         episodes = positions(len(targets), targets)
         for index, (picks, basis, deviation) in enumerate(self._waiting):
             surprise = (targets[:, None, :, index] - self.mean[episodes, :, :, picks]) / deviation
@@ -65,7 +65,7 @@ class Surrogates:
         It is the negative log marginal likelihood per label, at the best overall scale, of the
         differences between classes.
         """
-        xp = array_namespace(self._squares)
+        xp = namespace(self._squares)
         count = max(n_labelled, 1)
         contrast = (self._squares - self._shared_squares / n_classes.clip(1, None)).clip(0, None)
         return (xp.log(contrast / count + 0.02) + self._log_volume / count) / 2

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from array_api_compat import array_namespace
-
-from skal._arrays import Array, as_float, is_below, normalise, positions, spread
+from skal._arrays import Array, as_float, is_below, namespace, normalise, positions, spread
 
 ABSENT = -1e4
 """The logit of a class that the classifier does not know."""
@@ -34,7 +32,7 @@ def judge(logits: Array, known: Array, hint: Array, weights: Array) -> Verdict:
     ``hint`` has the same shape and breaks ties. Forests tie often, and an unfitted or constant
     classifier always does. Classes that are not ``known``, ``(episodes, classes, 1)``, come last.
     """
-    xp = array_namespace(logits)
+    xp = namespace(logits)
     best = xp.max(logits, axis=1, keepdims=True)
     scores = (logits - best).clip(-50, None) + 1e-4 * hint
     order = scores - 100 * (1 - known)
@@ -51,14 +49,14 @@ def judge(logits: Array, known: Array, hint: Array, weights: Array) -> Verdict:
 
 def posteriors(logits: Array) -> Array:
     """Apply the softmax across the classes of ``(episodes, classes, rows)``."""
-    xp = array_namespace(logits)
+    xp = namespace(logits)
     odds = xp.exp((logits - xp.max(logits, axis=1, keepdims=True)).clip(-20, None))
     return odds / xp.sum(odds, axis=1, keepdims=True)
 
 
 def _leader(scores: Array) -> Array:
     """Mark the first highest class. On torch, an argmax along a short axis is ten times slower."""
-    xp = array_namespace(scores)
+    xp = namespace(scores)
     precedence = scores.shape[1] - as_float(positions(scores.shape[1], scores))[:, None]
     tied = (1 - is_below(scores, xp.max(scores, axis=1, keepdims=True))) * precedence
     return 1 - is_below(tied, xp.max(tied, axis=1, keepdims=True))

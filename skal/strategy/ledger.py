@@ -7,6 +7,9 @@ from skal.inputs.identity import fingerprints
 from skal.state.sample import Positions
 from skal.strategy.request import Request
 
+# More excluded rows than this are a filter on the pool, and not labels on their way.
+LONGEST_QUEUE = 64
+
 
 class Ledger:
     """Tracks the rows that are labelled, excluded or picked, and their copies in the pool.
@@ -14,7 +17,7 @@ class Ledger:
     Attributes
     ----------
     pending : positions
-        Rows that are excluded or picked, and not labelled, oldest first.
+        Rows whose labels are expected, oldest first: those picked, and a short ``excluded``.
     """
 
     def __init__(self, request: Request, excluded: Positions) -> None:
@@ -26,6 +29,8 @@ class Ledger:
         self._seen = self._labelled
         self.pending: Positions = np.arange(0)
         self.add(excluded)
+        if len(self.pending) > LONGEST_QUEUE:
+            self.pending = self.pending[:0]
 
     def add(self, positions: Positions) -> None:
         """Record rows as asked for."""

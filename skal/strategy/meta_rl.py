@@ -13,7 +13,7 @@ from skal.strategy.ledger import Ledger
 from skal.strategy.request import Request
 from skal.strategy.scene import Scene
 
-WORKING_ROWS = 256  # pool rows that the policy compares at once
+WORKING_ROWS = 192  # pool rows that the policy compares at once
 PICKS_PER_SAMPLE = 50  # a longer batch moves on to fresh working rows
 MAX_PENDING = 128  # the latest unanswered rows, which the next picks keep away from
 

@@ -8,19 +8,23 @@ from numpy.typing import NDArray
 
 from skal.policy.network import Architecture, Inputs, Weights, forward, read, reconstruction_error
 from skal.training.episodes import Episodes
+from skal.training.settings import TrainingSettings
 
 
 class Agent:
     """Scores states without a gradient, and learns afterwards from a few rows of each."""
 
     def __init__(
-        self, architecture: Architecture, weights: Weights, reconstruction_weight: float
+        self, architecture: Architecture, weights: Weights, settings: TrainingSettings
     ) -> None:
-        self._architecture, self._reconstruction_weight = architecture, reconstruction_weight
+        self._architecture = architecture
+        self._reconstruction_weight = settings.reconstruction_weight
         self._weights = {
             name: torch.tensor(array, requires_grad=True) for name, array in weights.items()
         }
-        self._optimiser = torch.optim.Adam(self._weights.values(), fused=True)
+        self._optimiser = torch.optim.AdamW(
+            self._weights.values(), weight_decay=settings.weight_decay, fused=True
+        )
 
     def weights(self) -> Weights:
         """Return a copy of the weights as NumPy arrays."""

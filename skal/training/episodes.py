@@ -46,7 +46,7 @@ class Episodes:
         self._train = np.tile(np.arange(n), (len(self._task), 1))
         self._n_fitted = n
         self.state = State(*map(torch.from_numpy, arrays))
-        self.state.select(torch.from_numpy(self._task))
+        self.state.repeat(rollouts)
         self.available = tasks.mass[self._task, n:] > 0
         self.scores = [self._scorer(starts, logits[..., seen:])[self._task]]
 

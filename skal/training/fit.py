@@ -13,6 +13,7 @@ import numpy as np
 from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count, resolve_seed
 from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
@@ -148,12 +149,14 @@ def fit_policy(
 
     sampler = TaskSampler(tables, estimators, budget, settings, rng)
     weights, history = start.weights, list(start.history)
-    with parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext():
+    workers = parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext()
+    # NumPy's products here are tiny, and its idle threads would spin on the cores that torch needs.
+    with workers, threadpool_limits(1, user_api="blas"):
         for stage, count in (
             (WarmStart, n_warm_iter),
             (partial(Reinforce, discount=discount), n_iter),
         ):
-            agent = Agent(start.architecture, weights, settings.reconstruction_weight)
+            agent = Agent(start.architecture, weights, settings)
             history += _run(stage(agent, sampler, reward), count, verbose)
             weights = agent.weights()
     return Policy(start.architecture, weights, [*start.training, record], history)

@@ -46,7 +46,7 @@ class Situation:
 
 MANY = (3, 12)
 SITUATIONS = (
-    Situation(36),
+    Situation(50),
     Situation(10, head_start=(8, 50), batch_sizes=(1, 2)),
     Situation(5, batch_sizes=(2, 5, 10)),
     Situation(10, head_start=(20, 500), batch_sizes=(10, 10, 20)),
@@ -80,6 +80,8 @@ class TrainingSettings:
         A REINFORCE iteration plays ``rollouts`` episodes from each of ``tasks`` starts.
     learning_rate : float
         Adam's first step size in REINFORCE. It falls to zero.
+    weight_decay : float
+        AdamW's, in both stages.
     entropy_weight, reconstruction_weight : float
         Weights of the two regularisers, beside standardised returns.
     warm_tasks : int
@@ -99,12 +101,13 @@ class TrainingSettings:
     test_size: int = 384
     tasks: int = 8
     rollouts: int = 8
-    learning_rate: float = 5e-4
+    learning_rate: float = 2e-4
+    weight_decay: float = 0.05
     entropy_weight: float = 0.005
     reconstruction_weight: float = 0.05
     warm_tasks: int = 24
     warm_candidates: int = 24
-    warm_learning_rate: float = 1.5e-3
+    warm_learning_rate: float = 1e-3
     warm_entropy_weight: float = 0.06
     warm_replay: int = 4
 
