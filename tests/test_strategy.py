@@ -66,6 +66,17 @@ def test_a_batch_is_more_spread_out_than_the_top_scores():
     assert sum(wider) >= 7
 
 
+@pytest.mark.parametrize("labelled", [0, 2])
+def test_a_large_first_batch_is_a_fair_sample(labelled):
+    """One class is a dense core inside the other, so favouring typical rows would miss half."""
+    shares = []
+    for seed in range(6):
+        y = np.arange(2000) % 2
+        X = np.random.default_rng(seed).normal(size=(2000, 20)) * (1 + y[:, None])
+        shares.append(y[STRATEGY(holder(X[:labelled], y[:labelled]), X, 100)[0]].mean())
+    assert np.mean(shares) == pytest.approx(0.5, abs=0.1)
+
+
 def test_a_few_excluded_rows_count_as_pending():
     """Asking in two steps gives the batch that one query would."""
     agree = []

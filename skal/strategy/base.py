@@ -66,7 +66,7 @@ class PoolStrategy(BaseEstimator, ABC):
         Returns
         -------
         ndarray of shape (n_instances,)
-            Distinct positions in ``X_pool``, best first.
+            Distinct positions in ``X_pool``, in the order picked.
         """
         request = check_request(estimator, X_pool, X_labeled, y_labeled)
         return self._checked_pick(request, n_instances, exclude)[0]

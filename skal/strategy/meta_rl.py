@@ -15,7 +15,7 @@ from skal.strategy.scene import Scene
 
 WORKING_ROWS = 192  # pool rows that the policy compares at once
 PICKS_PER_SAMPLE = 50  # a longer batch moves on to fresh working rows
-MAX_PENDING = 128  # the latest unanswered rows, which the next picks keep away from
+MAX_PENDING = 64  # the latest unanswered rows, which the next picks keep away from
 
 
 class MetaRLQueryStrategy(PoolStrategy):
@@ -32,8 +32,8 @@ class MetaRLQueryStrategy(PoolStrategy):
         is given a few hundred rows a query. An unfitted transformer is fitted on those, as a clone.
         By default the rows' own numbers, categories, dates and words are used.
     random_state : int or None
-        Seeds the sample that stands in for a large pool. Picks depend only on this and on the
-        arguments of the call.
+        Seeds the sample that stands in for a large pool, and the draws of a large batch.
+        Picks depend only on this and on the arguments of the call.
 
     Examples
     --------
@@ -56,6 +56,7 @@ class MetaRLQueryStrategy(PoolStrategy):
     def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
         policy, scene, rng = self._set_up(request)
         margins, ledger = scene.margins(), Ledger(request, excluded)
+        n_waiting = len(ledger.pending)
         picks: list[int] = []
         scores: list[float] = []
         while len(picks) < count:
@@ -69,8 +70,10 @@ class MetaRLQueryStrategy(PoolStrategy):
             for index in range(len(pending)):
                 state.ask(np.array([len(rows) + index]))
             for left in reversed(range(wanted)):
-                current = np.where(fresh, policy.score(state.observe())[0, : len(rows)], -np.inf)
-                best = current.argmax()
+                current = policy.score(state.observe())[0, : len(rows)]
+                temperature = _temperature(n_waiting + len(picks), len(request.labels))
+                luck = temperature * (rng.gumbel(size=len(rows)) + np.log(mass))
+                best = np.where(fresh, current + luck, -np.inf).argmax()
                 picks.append(rows[best])
                 scores.append(current[best])
                 fresh[best] = False
@@ -100,6 +103,16 @@ class MetaRLQueryStrategy(PoolStrategy):
         # Each new label brings a new sample, so no part of a large pool is left out for good.
         rng = np.random.default_rng([resolve_seed(self.random_state), len(request.labels)])
         return resolve_policy(self.policy), Scene(request, self.features, rng), rng
+
+
+def _temperature(n_pending: int, n_labelled: int) -> float:
+    """Say how freely to sample from the policy; at zero, its favourite is picked.
+
+    The policy's favourites are not a fair sample of the pool, and only labels can correct that. So
+    a batch that outgrows the labels in hand shades into random sampling.
+    """
+    trusted = 5 + n_labelled / 2
+    return 4 * max(n_pending / trusted - 1, 0.0)
 
 
 def _working_rows(margins: Any, ledger: Ledger, rng: np.random.Generator) -> tuple[Positions, Any]:
