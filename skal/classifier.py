@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -124,11 +125,7 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
                 learner.teach(rows, labels, refit=left > len(positions))
 
         self.queried_labels_ = as_labels(self.queried_labels_, budget)
-        try:
-            self.estimator_ = fit_clone(estimator, learner.X_training, self.queried_labels_, seed)
-        except TooFewLabelsError as error:
-            message = f"The estimator cannot be fitted on the {budget} labels asked for: {error}"
-            raise ValueError(message) from error
+        self.estimator_ = _final_fit(estimator, learner.X_training, self.queried_labels_, seed)
         self.classes_ = self.estimator_.classes_
         return self
 
@@ -198,3 +195,15 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
     def _delegate(self, method: str, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
         return np.asarray(getattr(self.estimator_, method)(self._check_rows(X, reset=False)))
+
+
+def _final_fit(estimator: Any, X: Rows, y: NDArray[Any], seed: int) -> Any:
+    if len(np.unique(y)) == 1:  # a rare class can escape a small budget
+        message = f"The {len(y)} labels asked for hold only one class, so it is always predicted."
+        warnings.warn(message, stacklevel=3)
+        return DummyClassifier().fit(X, y)
+    try:
+        return fit_clone(estimator, X, y, seed)
+    except TooFewLabelsError as error:
+        message = f"The estimator cannot be fitted on the {len(y)} labels asked for: {error}"
+        raise ValueError(message) from error

@@ -5,6 +5,7 @@ from helpers import blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -76,6 +77,12 @@ def test_without_an_oracle_only_labelled_rows_are_picked():
     assert sorted(model.queried_indices_) == list(range(1, len(y), 15))
 
 
+def test_a_budget_that_finds_one_class_predicts_it_with_a_warning():
+    with pytest.warns(UserWarning, match="only one class"):
+        model = ActiveLearningClassifier(budget=1).fit(X, y)
+    assert set(model.predict(X)) == set(model.queried_labels_)
+
+
 def test_answers_survive_an_interrupted_fit():
     given = []
 
@@ -105,7 +112,7 @@ def test_answers_survive_an_interrupted_fit():
         ({"oracle": y}, None, "callable"),
         ({"oracle": lambda rows: [0, 1, 0]}, None, "lengths differ"),
         ({"oracle": lambda rows: [None]}, None, "missing"),
-        ({"budget": 1}, y, "one class"),
+        ({"estimator": KNeighborsClassifier(9), "budget": 6}, y, "on the 6 labels"),
     ],
 )
 def test_bad_arguments_are_named(options, labels, message):

@@ -97,7 +97,7 @@ def test_a_missing_file_lists_the_shipped_policies():
 
 
 def test_a_format_1_file_still_scores_as_it_did():
-    """Stored policies must keep working: never regenerate this file or these scores."""
+    """Random weights that read every feature. Never regenerate this file or these scores."""
     X = np.sin(np.arange(60.0) ** 2).reshape(20, 3)
     y = np.arange(12) % 3
     stored = Path(__file__).with_name("data")

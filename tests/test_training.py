@@ -163,6 +163,20 @@ def test_no_unqueried_or_test_label_reaches_the_policy(situation, seed, estimato
             run.step(np.full(6, pick))
 
 
+@settings(max_examples=60)
+@given(st.integers(0, 999), st.integers(16, 60), st.integers(2, 3), st.booleans())
+def test_small_awkward_tables_train(seed, rows, classes, vary):
+    rng = np.random.default_rng(seed)
+    scales = rng.choice([0, 1e-8, 1, 1e9], rng.integers(1, 4))
+    X = rng.integers(3, size=(rows + 4, len(scales))) * scales + rng.choice([0, 1e9])
+    y = np.r_[np.arange(classes).repeat(2), rng.choice(classes, rows + 4 - 2 * classes)]
+    chosen = replace(SMALL, vary_tasks=vary)
+
+    policy = quick([(X, y)], n_iter=2, n_warm_iter=2, random_state=seed, settings=chosen)
+
+    assert np.isfinite([[record["score"], record["entropy"]] for record in policy.history]).all()
+
+
 def test_a_label_stays_hidden_until_its_batch_is_full():
     tasks = draw(Situation(batch_sizes=(3,)), 0, SVC())
     flipped = tasks.y.copy()

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count, resolve_seed
 from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
+from skal.inputs.scaling import unit_columns
 from skal.policy import Policy, PolicySource, resolve_policy
 from skal.policy.network import initial_weights
 from skal.training.settings import TrainingSettings
@@ -168,9 +169,10 @@ def _seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:
     models = given if isinstance(given, list | tuple) else [given]
     require(models, "estimator is an empty list")
     rows = np.union1d(np.unique(table.y, return_index=True)[1], np.arange(min(len(table.y), 100)))
+    X = unit_columns(table.X[rows])  # on raw columns, one linear SVM can take hours
     for model in models:  # the batched solvers would not notice a setting that is invalid
         with suppress(TooFewLabelsError), warnings.catch_warnings(action="ignore"):
-            fit_clone(check_classifier(model), table.X[rows], table.y[rows])
+            fit_clone(check_classifier(model), X, table.y[rows])
     return [seeded_clone(model, seed) for model in models]
 
 
