@@ -15,7 +15,7 @@ from skal.state.verdict import ABSENT
 from skal.strategy.request import Request
 
 MAX_LABELLED = 512
-STAND_INS = 24
+STAND_INS = 8  # with many more, the policy takes the model for settled and picks worse
 
 
 class Scene:
@@ -26,7 +26,8 @@ class Scene:
         rows, labels = request.labelled, request.labels
         if request.has_opinion and len(labels) == 0:
             # The policy has never met a fitted classifier without labels: predictions stand in.
-            rows = take(request.pool, rng.choice(request.n_pool, STAND_INS))
+            count = max(STAND_INS, len(request.estimator.classes_))
+            rows = take(request.pool, rng.choice(request.n_pool, count))
             winners = class_logits(request.estimator, rows).argmax(axis=1)
             labels = np.asarray(request.estimator.classes_)[winners]
         codes, classes = encode(labels)
