@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from skal.inputs.categories import tolerate_new_categories
-from skal.inputs.estimator import check_classifier, is_fitted, short_of_neighbours
+from skal.inputs.estimator import can_score, check_classifier
 from skal.inputs.identity import fingerprints
 from skal.inputs.labels import as_labels, join_labels
 from skal.inputs.logits import class_logits
@@ -38,11 +38,7 @@ class Consensus:
 def read_committee(learners: list[Any]) -> tuple[Any, Rows | None, NDArray[Any] | None]:
     """Return the members' consensus, and the labelled rows that any of them holds."""
     estimators = [check_classifier(learner.estimator) for learner in learners]
-    fitted = [
-        tolerate_new_categories(one)
-        for one in estimators
-        if is_fitted(one) and not short_of_neighbours(one)
-    ]
+    fitted = [tolerate_new_categories(one) for one in estimators if can_score(one)]
     consensus = Consensus(fitted) if fitted else estimators[0]
     taught = [learner for learner in learners if learner.X_training is not None]
     if not taught:

@@ -41,10 +41,11 @@ def is_fitted(estimator: Any) -> bool:
     return hasattr(estimator, "classes_")
 
 
-def short_of_neighbours(estimator: Any) -> bool:
-    """Spot nearest neighbours, which fit on too few labels and only fail when asked."""
+def can_score(estimator: Any) -> bool:
+    """Say whether it can score rows. Nearest neighbours fit on too few, and fail when asked."""
     model = final_step(estimator)
-    return bool(getattr(model, "n_samples_fit_", np.inf) < (getattr(model, "n_neighbors", 0) or 0))
+    needed = getattr(model, "n_neighbors", 0) or 0
+    return is_fitted(estimator) and bool(getattr(model, "n_samples_fit_", np.inf) >= needed)
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:

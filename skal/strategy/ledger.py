@@ -7,7 +7,8 @@ from skal.inputs.identity import fingerprints
 from skal.state.sample import Positions
 from skal.strategy.request import Request
 
-# More excluded rows than this are a filter on the pool, and not labels on their way.
+# The most unanswered rows that picks keep away from. More excluded rows than this are a filter on
+# the pool, and not labels on their way.
 LONGEST_QUEUE = 64
 
 

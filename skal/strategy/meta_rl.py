@@ -9,13 +9,12 @@ from skal.inputs.view import check_features
 from skal.policy import Policy, PolicySource, resolve_policy
 from skal.state.sample import Positions, shortlist_and_sample
 from skal.strategy.base import PoolStrategy, Scores
-from skal.strategy.ledger import Ledger
+from skal.strategy.ledger import LONGEST_QUEUE, Ledger
 from skal.strategy.request import Request
 from skal.strategy.scene import Scene
 
 WORKING_ROWS = 192  # pool rows that the policy compares at once
 PICKS_PER_SAMPLE = 50  # a longer batch moves on to fresh working rows
-MAX_PENDING = 64  # the latest unanswered rows, which the next picks keep away from
 
 
 class MetaRLQueryStrategy(PoolStrategy):
@@ -65,7 +64,7 @@ class MetaRLQueryStrategy(PoolStrategy):
             wanted = min(count - len(picks), PICKS_PER_SAMPLE, int(fresh.sum()))
             if wanted == 0:
                 break
-            pending = ledger.pending[-MAX_PENDING:]
+            pending = ledger.pending[-LONGEST_QUEUE:]
             state = scene.state(np.r_[rows, pending], np.pad(mass, (0, len(pending))))
             for index in range(len(pending)):
                 state.ask(np.array([len(rows) + index]))

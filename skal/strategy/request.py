@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skal._checks import require, require_count
 from skal.inputs.categories import tolerate_new_categories
-from skal.inputs.estimator import check_classifier, check_rows_suit, is_fitted, short_of_neighbours
+from skal.inputs.estimator import can_score, check_classifier, check_rows_suit, is_fitted
 from skal.inputs.labels import as_labels, check_class_count
 from skal.inputs.logits import final_step
 from skal.inputs.rows import Rows, as_rows, check_alike, convert, take
@@ -51,7 +51,7 @@ def check_request(estimator: Any, X_pool: Any, X_labeled: Any, y_labeled: Any) -
         )
         check_class_count(len(classes))
         check_rows_suit(estimator, pool, "X_pool")
-        has_opinion = len(classes) > 1 and not short_of_neighbours(estimator)
+        has_opinion = len(classes) > 1 and can_score(estimator)
         estimator = tolerate_new_categories(estimator)
     return Request(estimator, has_opinion, pool, labelled, labels)
 
