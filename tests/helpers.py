@@ -6,6 +6,9 @@ import numpy as np
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 
+from skal import MetaRLQueryStrategy, Policy, method_settings
+from skal.policy.network import initial_weights
+
 
 def blobs(rows=120, classes=2, width=4, seed=0, spread=3.0):
     """The first `classes` rows hold one of each class."""
@@ -23,6 +26,11 @@ def holder(X, y, estimator=None):
     return SimpleNamespace(estimator=estimator, X_training=X, y_training=y)
 
 
+def untrained(method):
+    architecture = method_settings(method).architecture
+    return Policy(architecture, initial_weights(architecture, np.random.default_rng(0)))
+
+
 def run(learner, X, y, rounds, batch=1):
     """Query and teach from a pool that keeps its labelled rows. Return the picks."""
     picks = []
@@ -31,3 +39,20 @@ def run(learner, X, y, rounds, batch=1):
         learner.teach(rows, np.asarray(y)[positions])
         picks.extend(positions.tolist())
     return picks
+
+
+def planted(seed, width):
+    """Three rows in four huddle at the origin with random labels. Only the far ones teach."""
+    rng = np.random.default_rng(seed)
+    y, far = rng.choice([-1, 1], 400), rng.random(400) < 0.25
+    return rng.normal(0, 0.3, (400, width)) + 2.0 * (far * y)[:, None], y, far
+
+
+def share_of_far_picks(policy):
+    hits = []
+    for seed in range(10, 50):
+        X, y, far = planted(seed, 3)  # a width that it did not train on
+        start = [np.flatnonzero((y == label) & ~far)[0] for label in (-1, 1)]
+        model = LogisticRegression().fit(X[start], y[start])
+        hits.append(far[MetaRLQueryStrategy(policy).query(model, X, X[start], y[start])[0]])
+    return np.mean(hits)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import blobs, holder
+from helpers import blobs, holder, untrained
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -26,8 +26,25 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info
 
 from skal import MetaRLQueryStrategy
+from skal.baselines import (
+    ALBL,
+    QUIRE,
+    FurthestFirst,
+    QueryByBagging,
+    RandomSampling,
+    UncertaintySampling,
+)
 
-STRATEGIES = [MetaRLQueryStrategy()]
+STRATEGIES = [
+    MetaRLQueryStrategy(),
+    *(MetaRLQueryStrategy(untrained(method)) for method in ("mlp-gal", "single-rl")),
+    RandomSampling(),
+    UncertaintySampling(),
+    FurthestFirst(),
+    QueryByBagging(3),
+    QUIRE(),
+    ALBL(horizon=3),
+]
 X, y = blobs()
 SEEN, LABELS, POOL = X[:10], y[:10], X[10:]
 MODEL = LogisticRegression().fit(SEEN, LABELS)
@@ -211,7 +228,7 @@ def test_labels_are_optional(strategy):
     assert_valid(strategy(LogisticRegression(), POOL, 3)[0], 3, len(POOL))
 
 
-@pytest.mark.parametrize("rows", [80, 700])
+@pytest.mark.parametrize("rows", [80, 700, 2500])
 def test_score_samples_scores_every_row(strategy, rows):
     pool = blobs(rows, seed=1)[0]
     scores = strategy.score_samples(MODEL, pool, SEEN, LABELS)

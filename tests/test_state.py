@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from skal import Policy
 from skal.inputs.scaling import unit_columns
 from skal.policy.network import forward, read, reconstruction_error
-from skal.state import EMBEDDING_SIZE, POOL_FEATURES, ROW_FEATURES, State
+from skal.state import EMBEDDING_SIZE, POOL_FEATURES, ROW_FEATURES, RichState
 from skal.state.embedding import bin_membership, embed
 from skal.state.geometry import measure
 from skal.state.surrogates import NOISE, Surrogates
@@ -81,12 +81,12 @@ def test_surrogates_updated_row_by_row_match_the_closed_form():
 @given(st.integers(0, 999), st.integers(1, 70), st.integers(2, 5), st.integers(0, 9))
 def test_numpy_and_torch_give_the_same_scores(seed, width, classes, labelled):
     arrays = random_episodes(seed, width=width, classes=classes, labelled=labelled)
-    ours, theirs = State(*arrays), State(*map(torch.from_numpy, arrays))
+    ours, theirs = RichState(*arrays), RichState(*map(torch.from_numpy, arrays))
     ours.ask(np.array([3, 4]))
     theirs.ask(torch.tensor([3, 4]))
 
     tensors = {name: torch.tensor(array) for name, array in POLICY.weights.items()}
-    on_torch, _ = forward(tensors, read(POLICY.architecture, theirs.observe()))
+    on_torch, _ = forward(POLICY.architecture, tensors, read(POLICY.architecture, theirs.observe()))
 
     np.testing.assert_allclose(POLICY.score(ours.observe()), on_torch, atol=0.02)
 
@@ -94,10 +94,10 @@ def test_numpy_and_torch_give_the_same_scores(seed, width, classes, labelled):
 def test_training_and_queries_see_the_same_state():
     """Training reveals labels to one state; a query builds a new one with the labels in front."""
     columns, mass, labels, logits = random_episodes(1, episodes=1, pool=29)
-    played = State(columns, mass, labels, logits[:, ::-1])
+    played = RichState(columns, mass, labels, logits[:, ::-1])
     played.ask(np.array([0]))
     played.reveal(np.array([[2]]), logits)
-    built = State(columns, mass, np.c_[labels, [2]], logits).observe()
+    built = RichState(columns, mass, np.c_[labels, [2]], logits).observe()
 
     # The local kernel's width is measured on the pool at the start, so it differs a little.
     seen = played.observe()
@@ -115,15 +115,15 @@ def test_classes_that_nobody_has_seen_leave_no_trace(labelled):
     logits = logits if labelled > 1 else np.full_like(logits, ABSENT)
     padded = np.concatenate([logits, np.full_like(logits, ABSENT)], axis=1)
 
-    few, many = (State(columns, mass, labels, x).observe() for x in (logits, padded))
+    few, many = (RichState(columns, mass, labels, x).observe() for x in (logits, padded))
 
     assert_same_features(few, many, atol=1e-4)
 
 
 def test_episodes_in_a_batch_do_not_affect_each_other():
     arrays = random_episodes(3)
-    both = State(*arrays)
-    alone = State(*(array[1:] for array in arrays))
+    both = RichState(*arrays)
+    alone = RichState(*(array[1:] for array in arrays))
     both.repeat(2)
     both.ask(np.array([5, 6, 2, 7]))
     both.reveal(np.array([[0], [1], [2], [0]]), arrays[3].repeat(2, axis=0))
@@ -140,9 +140,11 @@ def test_padding_with_constant_columns_changes_nothing():
     padded = np.pad(columns, [(0, 0), (0, 0), (0, 4)])
     results = []
     for table in (columns, padded):
-        inputs = read(POLICY.architecture, State(table, *rest).observe())
-        scores, code = forward(POLICY.weights, inputs)
-        results.append(np.r_[scores.ravel(), reconstruction_error(POLICY.weights, inputs, code)])
+        inputs = read(POLICY.architecture, RichState(table, *rest).observe())
+        scores, code = forward(POLICY.architecture, POLICY.weights, inputs)
+        results.append(
+            np.r_[scores.ravel(), reconstruction_error(POLICY.weights, inputs, code, slice(None))]
+        )
 
     np.testing.assert_allclose(*results, atol=5e-3)
 
@@ -150,7 +152,7 @@ def test_padding_with_constant_columns_changes_nothing():
 def test_the_default_policy_reads_every_feature_and_the_embeddings():
     assert POLICY.architecture.row_features == ROW_FEATURES
     assert POLICY.architecture.pool_features == POOL_FEATURES
-    seen = State(*random_episodes(5)).observe()
+    seen = RichState(*random_episodes(5)).observe()
     before = POLICY.score(seen)
     seen.embeddings[:] = np.roll(seen.embeddings, 3, axis=-1)
     assert np.ptp(POLICY.score(seen) - before, axis=1).min() > 1e-3

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from helpers import planted, share_of_far_picks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
@@ -15,8 +16,10 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from skal import MetaRLQueryStrategy, Policy, Situation, TrainingSettings, fit_policy
+from skal import Policy, Situation, TrainingSettings, fit_policy
 from skal.policy.network import read
+from skal.state import RichState
+from skal.training import checkpoint
 from skal.training.episodes import Episodes
 from skal.training.reinforce import draw_rows, standardised_returns
 from skal.training.rewards import Scorer
@@ -60,6 +63,43 @@ def test_a_seed_repeats_and_leaves_global_state_alone():
     np.testing.assert_array_equal(np.random.get_state()[1], before[0])  # noqa: NPY002
     assert torch.equal(torch.get_rng_state(), before[1])
     assert torch.get_num_threads() == before[2]
+
+
+@pytest.mark.parametrize("stop", [1, 3, 4, 6])
+def test_an_interrupted_run_resumes_to_the_same_policy(stop, tmp_path, monkeypatch):
+    options = {"n_warm_iter": 3, "checkpoint": tmp_path / "run"}
+    save, saves = checkpoint.Checkpoint.save, []
+
+    def save_then_die(self, progress):
+        save(self, progress)
+        saves.append(progress["stage"])
+        if len(saves) == stop:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
+    monkeypatch.setattr(checkpoint.Checkpoint, "save", save_then_die)
+    with pytest.raises(KeyboardInterrupt):
+        quick(**options)
+    resumed, again, whole = quick(**options), quick(**options), quick(n_warm_iter=3)
+
+    assert len(saves) == 7  # no iteration ran twice
+    assert same_weights(resumed, whole)
+    assert same_weights(again, whole)
+    assert resumed.history == again.history == whole.history
+
+
+def test_a_checkpoint_serves_only_its_own_run(tmp_path):
+    quick(checkpoint=tmp_path / "run")
+    with pytest.raises(ValueError, match=r"another run.*'discount'"):
+        quick(checkpoint=tmp_path / "run", discount=0.5)
+    with pytest.raises(ValueError, match=r"another run.*'data'"):
+        quick([(X + 1, y) for X, y in DATASETS], checkpoint=tmp_path / "run")
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(ValueError, match="not a checkpoint"):
+        quick(checkpoint=tmp_path / "notes")
+    assert (tmp_path / "notes").read_text() == "mine"
+    with pytest.raises(ValueError, match="does not exist"):
+        quick(checkpoint=tmp_path / "nowhere" / "run")
 
 
 def test_history_provenance_and_progress(capsys, tmp_path):
@@ -108,23 +148,6 @@ def test_frames_sparse_matrices_and_label_names_train_the_same_policy():
     assert same_weights(quick([(sparse.csr_array(X), y), *others]), quick())
 
 
-def planted(seed, width):
-    """Three rows in four huddle at the origin with random labels. Only the far ones teach."""
-    rng = np.random.default_rng(seed)
-    y, far = rng.choice([-1, 1], 400), rng.random(400) < 0.25
-    return rng.normal(0, 0.3, (400, width)) + 2.0 * (far * y)[:, None], y, far
-
-
-def share_of_far_picks(policy):
-    hits = []
-    for seed in range(10, 50):
-        X, y, far = planted(seed, 3)  # a width that it did not train on
-        start = [np.flatnonzero((y == label) & ~far)[0] for label in (-1, 1)]
-        model = LogisticRegression().fit(X[start], y[start])
-        hits.append(far[MetaRLQueryStrategy(policy).query(model, X, X[start], y[start])[0]])
-    return np.mean(hits)
-
-
 @pytest.mark.parametrize(
     "stage", [{"n_warm_iter": 60, "n_iter": 0}, {"n_warm_iter": 0, "n_iter": 100}]
 )
@@ -151,7 +174,7 @@ def test_no_unqueried_or_test_label_reaches_the_policy(situation, seed, estimato
     hidden = tasks.n_labelled + 5  # the first five pool rows will be asked for
     scrambled = tasks.y.copy()
     scrambled[:, hidden:] = (scrambled[:, hidden:] + 1) % tasks.n_classes
-    runs = [Episodes(one, 2, 6, "blend") for one in (tasks, replace(tasks, y=scrambled))]
+    runs = [Episodes(RichState, one, 2, 6, "blend") for one in (tasks, replace(tasks, y=scrambled))]
 
     for pick in range(6):
         runs[0].look_ahead(np.tile([10, 11], (6, 1)))
@@ -181,7 +204,7 @@ def test_a_label_stays_hidden_until_its_batch_is_full():
     tasks = draw(Situation(batch_sizes=(3,)), 0, SVC())
     flipped = tasks.y.copy()
     flipped[:, 2:] = 1 - flipped[:, 2:]
-    runs = [Episodes(one, 1, 6, "blend") for one in (tasks, replace(tasks, y=flipped))]
+    runs = [Episodes(RichState, one, 1, 6, "blend") for one in (tasks, replace(tasks, y=flipped))]
     same = []
     for pick in range(3):
         for run in runs:

@@ -9,8 +9,8 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
+from folders import read_folder
 from threadpoolctl import threadpool_limits
 
 from skal import Policy, TrainingSettings, fit_policy
@@ -28,18 +28,6 @@ STAGES = {
     },
     "reinforce": {"n_iter": 1300, "budget": 24},
 }
-
-
-def read_folder(folder: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Read numeric CSV files that have a header, and the class in the last column."""
-    files = sorted(folder.glob("*.csv*"))
-    tables = {
-        file.name.split(".")[0]: np.loadtxt(
-            file, delimiter=",", skiprows=1, comments=None, quotechar='"', ndmin=2
-        )
-        for file in files
-    }
-    return {name: (table[:, :-1], table[:, -1]) for name, table in tables.items()}
 
 
 def main() -> None:

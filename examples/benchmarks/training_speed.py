@@ -23,7 +23,7 @@ from skal import Policy, Situation, TrainingSettings, fit_policy
 from skal.inputs.logits import class_logits
 from skal.inputs.scaling import unit_columns
 from skal.policy.network import forward, read, reconstruction_error
-from skal.state import State
+from skal.state import RichState
 
 BUDGET = 20
 SETTINGS = TrainingSettings(situations=(Situation(),), vary_tasks=False)
@@ -52,19 +52,20 @@ def plain_loop(
             logits = torch.tensor(class_logits(model, X[seen]).T[None], dtype=torch.float32)
             if step == 0 or not incremental:
                 columns = torch.from_numpy(unit_columns(X[seen])[None])
-                state = State(
+                state = RichState(
                     columns, torch.ones(1, len(seen)), torch.tensor(y[labelled][None]), logits
                 )
             else:
                 state.reveal(torch.tensor(y[labelled[-1:]][None]), logits)
             inputs = read(POLICY.architecture, state.observe())
-            preferences, code = forward(weights, inputs)
+            preferences, code = forward(POLICY.architecture, weights, inputs)
             taken = torch.from_numpy(np.isin(pool, labelled))
             choice = torch.distributions.Categorical(logits=preferences.masked_fill(taken, -1e9))
             pick = choice.sample()
             log_probabilities.append(choice.log_prob(pick))
             penalties.append(
-                SETTINGS.reconstruction_weight * reconstruction_error(weights, inputs, code)
+                SETTINGS.reconstruction_weight
+                * reconstruction_error(weights, inputs, code, slice(None))
                 - SETTINGS.entropy_weight * choice.entropy()
             )
             if incremental:

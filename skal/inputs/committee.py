@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from skal.inputs.categories import tolerate_new_categories
 from skal.inputs.estimator import can_score, check_classifier
 from skal.inputs.identity import fingerprints
 from skal.inputs.labels import as_labels, join_labels
-from skal.inputs.logits import class_logits
+from skal.inputs.logits import class_posteriors
 from skal.inputs.rows import Rows, as_rows, join, take
 
 
@@ -27,11 +26,7 @@ class Consensus:
         """Return ``(rows, classes)`` probabilities."""
         votes = np.zeros((X.shape[0], len(self.classes_)))
         for member in self.members:
-            has_own = hasattr(member, "predict_proba")
-            posterior = (
-                member.predict_proba(X) if has_own else softmax(class_logits(member, X), axis=1)
-            )
-            votes[:, np.searchsorted(self.classes_, member.classes_)] += posterior
+            votes[:, np.searchsorted(self.classes_, member.classes_)] += class_posteriors(member, X)
         return votes / len(self.members)
 
 

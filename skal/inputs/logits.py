@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 from sklearn.pipeline import Pipeline
 
 # Added to probabilities before the logarithm. It keeps 0 and 1 finite, and gives a forest's votes
@@ -15,6 +16,13 @@ def class_logits(estimator: Any, rows: Any) -> NDArray[np.floating]:
     """Return ``(rows, classes)`` logits, in the order of ``estimator.classes_``."""
     scores = class_scores(estimator, rows)
     return np.stack([-scores / 2, scores / 2], axis=1) if scores.ndim == 1 else scores
+
+
+def class_posteriors(estimator: Any, rows: Any) -> NDArray[np.floating]:
+    """Return ``(rows, classes)`` probabilities: its own, or else the softmax of its logits."""
+    if not hasattr(estimator, "predict_proba"):
+        return softmax(class_logits(estimator, rows), axis=1)
+    return np.nan_to_num(estimator.predict_proba(rows), nan=1 / len(estimator.classes_))
 
 
 def margins(estimator: Any, rows: Any) -> NDArray[np.floating]:

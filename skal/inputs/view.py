@@ -22,20 +22,25 @@ WIDE = 128
 COMPONENTS = 24
 
 
-def numeric_view(rows: Rows, estimator: Any, features: Any) -> NDArray[np.float32]:
+def numeric_view(
+    rows: Rows, estimator: Any, features: Any, n_measured: int | None = None
+) -> NDArray[np.float32]:
     """Return ``(rows, columns)`` in [0, 1] for a few hundred labelled and pool rows.
 
     Everything is fitted on these rows. A pipeline's own transformers have seen only the labelled
-    ones, which early on are a poor guide to the pool.
+    ones, which early on are a poor guide to the pool. With ``n_measured``, only that many rows
+    set the columns' ranges, and later ones may lie outside them.
     """
     X = _columns_read(rows, estimator) if features is None else _users_features(rows, features)
     values = X if sparse.issparse(X) else cells(X)
     if values.dtype != object:
-        return unit_columns(_compact(values))
+        return unit_columns(_compact(values), n_measured)
     values = values if len(X.shape) > 1 else X
     parts = Vectoriser().fit(values).parts(values)
     # A text column gets only a few components, or its words would drown the other columns.
-    return unit_columns(np.hstack([_compact(part, max_width=COMPONENTS) for part in parts]))
+    return unit_columns(
+        np.hstack([_compact(part, max_width=COMPONENTS) for part in parts]), n_measured
+    )
 
 
 def check_features(features: Any) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import uuid
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,8 +12,9 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from skal._arrays import Array
+from skal._files import write_atomically
 from skal.policy.network import Architecture, Weights, forward, read
-from skal.state import POOL_FEATURES, ROW_FEATURES, Observation
+from skal.state import Observation
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("shipped")
@@ -55,10 +55,6 @@ class Policy:
     history: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        unknown = set(self.architecture.row_features) - set(ROW_FEATURES)
-        unknown |= set(self.architecture.pool_features) - set(POOL_FEATURES)
-        if unknown:
-            raise ValueError(f"it reads features that this skal lacks: {sorted(unknown)}")
         if {
             name: array.shape for name, array in self.weights.items()
         } != self.architecture.shapes():
@@ -68,11 +64,12 @@ class Policy:
 
     def __repr__(self) -> str:
         size = sum(array.size for array in self.weights.values())
-        return f"<Policy: {size:,} weights, {len(self.history):,} training iterations>"
+        n_iter = sum(call.get("n_warm_iter", 0) + call.get("n_iter", 0) for call in self.training)
+        return f"<Policy: {size:,} weights, {n_iter:,} training iterations>"
 
     def score(self, seen: Observation) -> Array:
         """Return a score for each pool row, ``(episodes, rows)``; the highest is the pick."""
-        return forward(self.weights, read(self.architecture, seen))[0]
+        return forward(self.architecture, self.weights, read(self.architecture, seen))[0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy to ``path``. If that fails, a file already there is left as it was."""
@@ -85,7 +82,8 @@ class Policy:
         }
         metadata = {"skal": json.dumps(description, separators=(",", ":"))}
         weights = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
-        _write_atomically(Path(path), safetensors.numpy.save(weights, metadata))
+        with write_atomically(Path(path)) as file:
+            file.write(safetensors.numpy.save(weights, metadata))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Policy":
@@ -157,15 +155,3 @@ def _describe(file: Path, metadata: dict[str, str] | None) -> dict[str, Any]:
     if description["kind"] != "pool":
         raise PolicyFileError(f"{file} holds a {description['kind']} policy, not a pool policy.")
     return description
-
-
-def _write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -5,11 +5,10 @@ add a new name instead. "First" and "second" are a row's two likeliest classes.
 """
 
 from skal._arrays import Array, as_float, is_below, namespace, normalise, spread, total
+from skal.state.base import Features
 from skal.state.geometry import FAR, KERNELS
 from skal.state.surrogates import NOISE, Surrogates
 from skal.state.verdict import Verdict
-
-Features = dict[str, Array]
 
 
 def _for_each_kernel(*names: str) -> tuple[str, ...]:

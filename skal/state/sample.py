@@ -40,7 +40,7 @@ def shortlist_and_sample(
     count = wanted + wanted // 4 + 1
     while True:
         count = min(count, n_pool)
-        closest = rng.choice(n_pool, count, replace=False) if tied else _lowest(margins, count, rng)
+        closest = rng.choice(n_pool, count, replace=False) if tied else lowest(margins, count, rng)
         shortlist = worth_asking(closest)[:wanted]
         if len(shortlist) == wanted or count == n_pool:
             break
@@ -53,7 +53,7 @@ def shortlist_and_sample(
     return np.r_[sample, shortlist], mass.astype(np.float32)
 
 
-def _lowest(values: NDArray[np.floating], count: int, rng: np.random.Generator) -> Positions:
+def lowest(values: NDArray[np.floating], count: int, rng: np.random.Generator) -> Positions:
     """Return the positions of the lowest values in order. Ties are random, as pools come sorted."""
     cutoff = np.partition(values, count - 1)[count - 1]
     below, level = np.flatnonzero(values < cutoff), np.flatnonzero(values == cutoff)

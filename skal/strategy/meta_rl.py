@@ -7,13 +7,13 @@ import numpy as np
 from skal._checks import resolve_seed
 from skal.inputs.view import check_features
 from skal.policy import Policy, PolicySource, resolve_policy
+from skal.state import State
 from skal.state.sample import Positions, shortlist_and_sample
 from skal.strategy.base import PoolStrategy, Scores
 from skal.strategy.ledger import LONGEST_QUEUE, Ledger
 from skal.strategy.request import Request
 from skal.strategy.scene import Scene
 
-WORKING_ROWS = 192  # pool rows that the policy compares at once
 PICKS_PER_SAMPLE = 50  # a longer batch moves on to fresh working rows
 
 
@@ -55,17 +55,17 @@ class MetaRLQueryStrategy(PoolStrategy):
     def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
         policy, scene, rng = self._set_up(request)
         margins, ledger = scene.margins(), Ledger(request, excluded)
-        n_waiting = len(ledger.pending)
+        kind, n_waiting = policy.architecture.state, len(ledger.pending)
         picks: list[int] = []
         scores: list[float] = []
         while len(picks) < count:
-            rows, mass = _working_rows(margins, ledger, rng)
+            rows, mass = _working_rows(kind, margins, ledger, rng)
             fresh = ledger.fresh(rows)
             wanted = min(count - len(picks), PICKS_PER_SAMPLE, int(fresh.sum()))
             if wanted == 0:
                 break
             pending = ledger.pending[-LONGEST_QUEUE:]
-            state = scene.state(np.r_[rows, pending], np.pad(mass, (0, len(pending))))
+            state = scene.state(kind, np.r_[rows, pending], np.pad(mass, (0, len(pending))))
             for index in range(len(pending)):
                 state.ask(np.array([len(rows) + index]))
             for left in reversed(range(wanted)):
@@ -86,14 +86,14 @@ class MetaRLQueryStrategy(PoolStrategy):
 
     def _score(self, request: Request) -> Scores:
         policy, scene, rng = self._set_up(request)
-        rows, mass = _working_rows(scene.margins(), Ledger(request, np.arange(0)), rng)
-        scores = np.empty(request.n_pool)
-        scores[rows] = policy.score(scene.state(rows, mass).observe())[0]
+        kind, scores = policy.architecture.state, np.empty(request.n_pool)
+        rows, mass = _working_rows(kind, scene.margins(), Ledger(request, np.arange(0)), rng)
+        scores[rows] = policy.score(scene.state(kind, rows, mass).observe())[0]
         # The other rows join the working rows in groups, with no mass, so that scores compare.
         others = rng.permutation(np.delete(np.arange(request.n_pool), rows))
-        for start in range(0, len(others), WORKING_ROWS):
-            group = others[start : start + WORKING_ROWS]
-            state = scene.state(np.r_[rows, group], np.pad(mass, (0, len(group))))
+        for start in range(0, len(others), kind.working_rows):
+            group = others[start : start + kind.working_rows]
+            state = scene.state(kind, np.r_[rows, group], np.pad(mass, (0, len(group))))
             scores[group] = policy.score(state.observe())[0, len(rows) :]
         return scores
 
@@ -114,5 +114,9 @@ def _temperature(n_pending: int, n_labelled: int) -> float:
     return 4 * max(n_pending / trusted - 1, 0.0)
 
 
-def _working_rows(margins: Any, ledger: Ledger, rng: np.random.Generator) -> tuple[Positions, Any]:
-    return shortlist_and_sample(margins, WORKING_ROWS, rng, lambda rows: rows[ledger.fresh(rows)])
+def _working_rows(
+    kind: type[State], margins: Any, ledger: Ledger, rng: np.random.Generator
+) -> tuple[Positions, Any]:
+    return shortlist_and_sample(
+        margins, kind.working_rows, rng, lambda rows: rows[ledger.fresh(rows)]
+    )

@@ -39,6 +39,7 @@ def check_request(estimator: Any, X_pool: Any, X_labeled: Any, y_labeled: Any) -
     labelled = take(pool, slice(0)) if X_labeled is None else as_rows(X_labeled, "X_labeled")
     labels = as_labels([] if X_labeled is None else y_labeled, labelled.shape[0])
     if len(labels):
+        check_class_count(len(np.unique(labels)))
         check_alike(pool, "X_pool", labelled, "the labelled rows have")
     labelled = convert(labelled, pool) if len(labels) else take(pool, slice(0))
 

@@ -49,7 +49,7 @@ class Scene:
                 gaps[part] = margins(request.estimator, take(request.pool, part)).clip(None, 1e30)
         return gaps
 
-    def state(self, positions: Positions, mass: NDArray[np.float32]) -> State:
+    def state(self, kind: type[State], positions: Positions, mass: NDArray[np.float32]) -> State:
         """Return a one-episode state whose pool is the rows at ``positions``."""
         request = self._request
         rows = take(request.pool, positions)
@@ -59,7 +59,7 @@ class Scene:
             scores = class_logits(request.estimator, rows).T
             logits[self._slots] = (scores - scores.max(axis=0)).clip(-100, None)
         columns = numeric_view(rows, request.estimator, self._features)
-        return State(columns[None], np.r_[self._mass, mass][None], self._codes[None], logits[None])
+        return kind(columns[None], np.r_[self._mass, mass][None], self._codes[None], logits[None])
 
 
 def _representatives(codes: NDArray[np.intp], rng: np.random.Generator) -> Positions:

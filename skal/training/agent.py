@@ -1,6 +1,7 @@
 """A policy under training: its weights as tensors, and their optimiser."""
 
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ class Agent:
     def __init__(
         self, architecture: Architecture, weights: Weights, settings: TrainingSettings
     ) -> None:
-        self._architecture = architecture
+        self.architecture = architecture
         self._reconstruction_weight = settings.reconstruction_weight
         self._weights = {
             name: torch.tensor(array, requires_grad=True) for name, array in weights.items()
@@ -30,18 +31,31 @@ class Agent:
         """Return a copy of the weights as NumPy arrays."""
         return {name: tensor.detach().numpy().copy() for name, tensor in self._weights.items()}
 
+    def snapshot(self) -> dict[str, Any]:
+        """Return all that `restore` needs."""
+        return {"weights": self._weights, "optimiser": self._optimiser.state_dict()}
+
+    @torch.no_grad()
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Go back to a `snapshot`."""
+        for name, tensor in self._weights.items():
+            tensor.copy_(snapshot["weights"][name])
+        self._optimiser.load_state_dict(snapshot["optimiser"])
+
     @torch.no_grad()
     def observe(self, episodes: Episodes) -> tuple[Inputs, NDArray[np.float32]]:
         """Return the network's inputs and each row's log-probability of being picked."""
-        inputs = read(self._architecture, episodes.state.observe())
-        scores = forward(self._weights, inputs)[0]
+        inputs = read(self.architecture, episodes.state.observe())
+        scores = forward(self.architecture, self._weights, inputs)[0]
         scores = scores.masked_fill(torch.from_numpy(~episodes.available), -torch.inf)
         return inputs, scores.log_softmax(dim=-1).numpy()
 
-    def rescore(self, inputs: Inputs) -> tuple[torch.Tensor, torch.Tensor]:
+    def rescore(self, inputs: Inputs, first_rebuilt: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the scores with their gradient, and the weighted reconstruction loss."""
-        scores, code = forward(self._weights, inputs)
-        error = reconstruction_error(self._weights, inputs, code)
+        scores, code = forward(self.architecture, self._weights, inputs)
+        if not self.architecture.meta_hidden:
+            return scores, scores.new_zeros(())
+        error = reconstruction_error(self._weights, inputs, code, slice(first_rebuilt, None))
         return scores, self._reconstruction_weight * error
 
     def descend(self, loss: torch.Tensor, learning_rate: float) -> None:

@@ -21,13 +21,16 @@ class Episodes:
     Attributes
     ----------
     state : State
+        Of the ``kind`` given.
     available : (episodes, pool rows)
         Which rows can still be picked.
     scores : list of (episodes,)
         The test score at the start, and after each refit.
     """
 
-    def __init__(self, tasks: Tasks, rollouts: int, budget: int, reward: Reward) -> None:
+    def __init__(
+        self, kind: type[State], tasks: Tasks, rollouts: int, budget: int, reward: Reward
+    ) -> None:
         self._tasks, self._left = tasks, budget
         self._test = tasks.mass.shape[1], tasks.y.shape[1]
         n, seen = tasks.n_labelled, tasks.mass.shape[1]
@@ -45,7 +48,7 @@ class Episodes:
         self._task = starts.repeat(rollouts)
         self._train = np.tile(np.arange(n), (len(self._task), 1))
         self._n_fitted = n
-        self.state = State(*map(torch.from_numpy, arrays))
+        self.state = kind(*map(torch.from_numpy, arrays))
         self.state.repeat(rollouts)
         self.available = tasks.mass[self._task, n:] > 0
         self.scores = [self._scorer(starts, logits[..., seen:])[self._task]]

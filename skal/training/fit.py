@@ -1,18 +1,20 @@
 """`fit_policy`, the entry to training."""
 
+import hashlib
 import json
+import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from joblib import parallel_config
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count, resolve_seed
@@ -20,18 +22,9 @@ from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone
 from skal.inputs.scaling import unit_columns
 from skal.policy import Policy, PolicySource, resolve_policy
 from skal.policy.network import initial_weights
+from skal.training.methods import find_method
 from skal.training.settings import TrainingSettings
 from skal.training.tables import Datasets, Table, read_tables
-
-DEFAULT_ESTIMATORS = (
-    *[LogisticRegression()] * 3,
-    LogisticRegression(C=10),
-    *[SVC(kernel="linear", class_weight="balanced")] * 3,
-    SVC(),
-    SVC(class_weight="balanced"),
-    SVC(gamma=0.5, class_weight="balanced"),
-    *[SVC(C=10)] * 2,
-)
 
 
 def fit_policy(
@@ -43,12 +36,13 @@ def fit_policy(
     random_state: int | None = 0,
     *,
     n_warm_iter: int | None = None,
-    reward: str | Callable[[Any, Any], float] = "blend",
-    discount: float = 0.9,
+    reward: str | Callable[[Any, Any], float] | None = None,
+    discount: float | None = None,
     policy: PolicySource | None = None,
     settings: TrainingSettings | None = None,
     n_jobs: int | None = None,
     verbose: bool = True,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Policy:
     """Train a query policy by simulated labelling on data sets whose labels are known.
 
@@ -61,10 +55,11 @@ def fit_policy(
         in the policy.
     estimator : classifier or list of classifiers, optional
         What the picks should help. Each batch of episodes uses one of a list. `SVC` and
-        `LogisticRegression` run on fast batched solvers, and any other as itself. The default is
-        a mix of those two.
-    method : {"default"}
-        The network and objective to train.
+        `LogisticRegression` run on fast batched solvers, and any other as itself. By default, a
+        mix of those two, or the paper's class-balanced linear SVM for its methods.
+    method : {"default", "mlp-gal", "single-rl"}
+        The network, and the defaults of the arguments below. The last two are Pang et al.'s, with
+        and without the meta-network. They take the tables as they are: scale columns to [0, 1].
     budget : int
         Picks in an episode.
     n_iter : int
@@ -72,19 +67,26 @@ def fit_policy(
     random_state : int or None
         One seed gives one policy, on one machine with one number of threads.
     n_warm_iter : int, optional
-        Iterations of the warm start. By default ``n_iter // 2``, or none when ``policy`` is given.
-    reward : {"blend", "accuracy", "balanced_accuracy"} or callable
+        Iterations of the warm start. By default ``n_iter // 2``, but none when ``policy`` is given
+        or for the paper's methods.
+    reward : {"blend", "accuracy", "balanced_accuracy"} or callable, optional
         The test metric to raise. "blend" is 0.7 accuracy + 0.3 balanced accuracy. A callable is
-        given ``(y_true, y_pred)`` as class codes 0, 1, ..., and higher must be better.
-    discount : float
-        From 0 to 1: the weight of a test score falls by this factor with each later refit.
+        given ``(y_true, y_pred)`` as class codes 0, 1, ..., and higher must be better. By default
+        "blend", or "accuracy" for the paper's methods.
+    discount : float, optional
+        From 0 to 1: the weight of a test score falls by this factor with each later refit. By
+        default 0.9, or 0.99 for the paper's methods.
     policy : Policy, path or shipped name, optional
         Continue from this policy, which is left unchanged.
     settings : TrainingSettings, optional
+        Replaces the method's own, which `method_settings` returns.
     n_jobs : int, optional
         Processes for estimators that run as themselves.
     verbose : bool
         Show a progress bar.
+    checkpoint : path, optional
+        A file to keep the progress in. The same call resumes from it, and gives the same policy as
+        if it had never stopped.
 
     Returns
     -------
@@ -100,23 +102,27 @@ def fit_policy(
     >>> [record["stage"] for record in policy.history]
     ['warm start', 'REINFORCE', 'REINFORCE']
     """
-    if missing := [name for name in ("torch", "numba", "tqdm") if find_spec(name) is None]:
+    if missing := [name for name in ("torch", "numba") if find_spec(name) is None]:
         raise ImportError(
             f"fit_policy needs {', '.join(missing)}, from skal's 'train' extra. "
             "In your clone of skal, run: pip install '.[train]'"
         )
-    from skal.training.agent import Agent
+    from skal.training.checkpoint import Checkpoint
     from skal.training.reinforce import Reinforce
     from skal.training.rewards import BALANCED_SHARE
     from skal.training.tasks import TaskSampler
+    from skal.training.trainer import train
     from skal.training.warm_start import WarmStart
 
-    settings, seed = settings or TrainingSettings(), resolve_seed(random_state)
-    require(method == "default", f"method must be 'default', not {method!r}")
+    defaults, seed = find_method(method), resolve_seed(random_state)
+    settings = settings or defaults.settings
+    estimator = defaults.estimators if estimator is None else estimator
+    reward = defaults.reward if reward is None else reward
+    discount = defaults.discount if discount is None else discount
     require_count("budget", budget, 1)
     require_count("n_iter", n_iter, 0)
     if n_warm_iter is None:
-        n_warm_iter = n_iter // 2 if policy is None else 0
+        n_warm_iter = int(n_iter * defaults.warm_share) if policy is None else 0
     require_count("n_warm_iter", n_warm_iter, 0)
     require(0 <= discount <= 1, f"discount must be from 0 to 1, not {discount!r}")
     require(
@@ -149,24 +155,25 @@ def fit_policy(
     record = json.loads(json.dumps(record, default=lambda number: number.item()))
 
     sampler = TaskSampler(tables, estimators, budget, settings, rng)
-    weights, history = start.weights, list(start.history)
+    stages: Any = (
+        (partial(WarmStart, reward=reward), n_warm_iter),
+        (partial(Reinforce, reward=reward, discount=discount), n_iter),
+    )
+    store = None
+    if checkpoint is not None:
+        data = _digest(array for table in tables for array in (table.X, table.y))
+        first = _digest(start.weights[name] for name in sorted(start.weights))
+        store = Checkpoint(Path(checkpoint), record | {"data": data, "first weights": first})
     workers = parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext()
     # NumPy's products here are tiny, and its idle threads would spin on the cores that torch needs.
     with workers, threadpool_limits(1, user_api="blas"):
-        for stage, count in (
-            (WarmStart, n_warm_iter),
-            (partial(Reinforce, discount=discount), n_iter),
-        ):
-            agent = Agent(start.architecture, weights, settings)
-            history += _run(stage(agent, sampler, reward), count, verbose)
-            weights = agent.weights()
-    return Policy(start.architecture, weights, [*start.training, record], history)
+        weights, history = train(start, sampler, stages, store, verbose)
+    return Policy(start.architecture, weights, [*start.training, record], start.history + history)
 
 
 def _seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:
     """Clone the estimators, and seed those that have no seed so that the run repeats."""
-    given = DEFAULT_ESTIMATORS if estimator is None else estimator
-    models = given if isinstance(given, list | tuple) else [given]
+    models = estimator if isinstance(estimator, list | tuple) else [estimator]
     require(models, "estimator is an empty list")
     rows = np.union1d(np.unique(table.y, return_index=True)[1], np.arange(min(len(table.y), 100)))
     X = unit_columns(table.X[rows])  # on raw columns, one linear SVM can take hours
@@ -176,17 +183,8 @@ def _seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:
     return [seeded_clone(model, seed) for model in models]
 
 
-def _run(stage: Any, n_iter: int, verbose: bool) -> list[dict[str, Any]]:
-    from tqdm.auto import trange
-
-    history = []
-    bar = trange(n_iter, desc=stage.name, disable=not (verbose and n_iter))
-    for done in bar:
-        episodes, entropy = stage.iterate(remaining=1 - done / n_iter)
-        score = float(np.mean(episodes.scores[1:]))
-        history.append(
-            {"stage": stage.name, "score": round(score, 4), "entropy": round(entropy, 3)}
-        )
-        recent = np.mean([record["score"] for record in history[-100:]])
-        bar.set_postfix_str(f"score {recent:.3f}", refresh=False)
-    return history
+def _digest(arrays: Iterable[NDArray[Any]]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

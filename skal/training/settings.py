@@ -92,6 +92,12 @@ class TrainingSettings:
         As above, beside standardised gains.
     warm_replay : int
         How many times, on average, the warm start learns from each state.
+    reconstruction_rows : int
+        Random unlabelled rows of each state that REINFORCE rebuilds. With 0, it rebuilds the rows
+        that it drew from the policy.
+    gradient_smoothing : float
+        Above 0, REINFORCE takes the paper's form: one return for an episode, from the gains in test
+        score, times a running mean of the picks' gradients that moves at this rate.
     """
 
     situations: tuple[Situation, ...] = SITUATIONS
@@ -110,6 +116,8 @@ class TrainingSettings:
     warm_learning_rate: float = 1e-3
     warm_entropy_weight: float = 0.06
     warm_replay: int = 4
+    reconstruction_rows: int = 0
+    gradient_smoothing: float = 0.0
 
     def __post_init__(self) -> None:
         require(len(self.situations) > 0, "situations must not be empty")
@@ -117,4 +125,6 @@ class TrainingSettings:
             require_count(name, getattr(self, name), 1)
         for name in ("pool_size", "rollouts", "warm_candidates"):
             require_count(name, getattr(self, name), 2)
+        require_count("reconstruction_rows", self.reconstruction_rows, 0)
+        require(0 <= self.gradient_smoothing <= 1, "gradient_smoothing must be from 0 to 1")
         require(min(self.learning_rate, self.warm_learning_rate) > 0, "learning rates must be > 0")

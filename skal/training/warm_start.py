@@ -21,12 +21,14 @@ class WarmStart:
 
     def __init__(self, agent: Agent, sampler: TaskSampler, reward: Reward) -> None:
         self._agent, self._sampler, self._reward = agent, sampler, reward
-        self._memory: deque[tuple[Inputs, torch.Tensor]] = deque(maxlen=MEMORY)
+        # The fields of `Inputs`, then the gains: plain tensors, which a checkpoint can hold.
+        self.memory: deque[tuple[dict[str, torch.Tensor], torch.Tensor]] = deque(maxlen=MEMORY)
 
     def iterate(self, remaining: float) -> tuple[Episodes, float]:
         """Play a batch of episodes, then learn. Return them and the policy's mean entropy."""
         settings, rng, budget = self._sampler.settings, self._sampler.rng, self._sampler.budget
-        episodes = Episodes(self._sampler.draw(settings.warm_tasks), 1, budget, self._reward)
+        tasks = self._sampler.draw(settings.warm_tasks)
+        episodes = Episodes(self._agent.architecture.state, tasks, 1, budget, self._reward)
         states, gains, entropies = [], [], []
         for _ in range(budget):
             inputs, log_policy = self._agent.observe(episodes)
@@ -42,15 +44,15 @@ class WarmStart:
 
         # A label gains less the more there are; standardising gives each stage an equal say.
         for state, gain in zip(states, gains, strict=True):
-            self._memory.append((state, torch.from_numpy(gain / (gain.std() + 1e-6)).float()))
+            self.memory.append((vars(state), torch.from_numpy(gain / (gain.std() + 1e-6)).float()))
         for _ in range(budget):
-            replayed = rng.integers(len(self._memory), size=settings.warm_replay)
-            loss = torch.stack([self._loss(*self._memory[index]) for index in replayed]).mean()
+            replayed = rng.integers(len(self.memory), size=settings.warm_replay)
+            loss = torch.stack([self._loss(*self.memory[index]) for index in replayed]).mean()
             self._agent.descend(loss, settings.warm_learning_rate * remaining)
         return episodes, float(np.mean(entropies))
 
-    def _loss(self, inputs: Inputs, gains: torch.Tensor) -> torch.Tensor:
-        scores, reconstruction = self._agent.rescore(inputs)
+    def _loss(self, inputs: dict[str, torch.Tensor], gains: torch.Tensor) -> torch.Tensor:
+        scores, reconstruction = self._agent.rescore(Inputs(**inputs))
         log_policy = scores.log_softmax(dim=-1)
         value = gains - self._sampler.settings.warm_entropy_weight * log_policy
         return reconstruction - (log_policy.exp() * value).sum(dim=-1).mean()

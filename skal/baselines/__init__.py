@@ -1,0 +1,16 @@
+"""Classic query strategies, with the interface and input handling of `MetaRLQueryStrategy`."""
+
+from skal.baselines.albl import ALBL
+from skal.baselines.bagging import QueryByBagging
+from skal.baselines.furthest import FurthestFirst
+from skal.baselines.quire import QUIRE
+from skal.baselines.simple import RandomSampling, UncertaintySampling
+
+__all__ = [
+    "ALBL",
+    "QUIRE",
+    "FurthestFirst",
+    "QueryByBagging",
+    "RandomSampling",
+    "UncertaintySampling",
+]

@@ -1,0 +1,68 @@
+"""Furthest-first traversal (Baram, El-Yaniv and Luz, JMLR 2004)."""
+
+from typing import Any
+
+import numpy as np
+
+from skal.baselines.points import MAX_ROWS, Matrix, Points, squared_distances
+from skal.baselines.ranking import RankingStrategy, best_fresh, ranked
+from skal.state.sample import Positions
+from skal.strategy.base import Scores
+from skal.strategy.ledger import Ledger
+from skal.strategy.request import Request
+
+
+class FurthestFirst(RankingStrategy):
+    """Pick the row furthest from all those labelled, pending or already in the batch.
+
+    Parameters
+    ----------
+    features : transformer or callable, optional
+        As in `MetaRLQueryStrategy`. Distances are Euclidean, with each column scaled to [0, 1].
+    random_state : int or None
+        Breaks ties, which all rows are in before the first label.
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> from skal.baselines import FurthestFirst
+    >>> FurthestFirst().query(SVC(), [[1], [5], [9], [10]], [[0]], ["no"], n_instances=2)
+    array([3, 1])
+    """
+
+    def __init__(self, features: Any = None, random_state: int | None = 0) -> None:
+        self.features = features
+        self.random_state = random_state
+
+    def _score(self, request: Request) -> Scores:
+        return Points(request, self.features, self._rng(request, "sample")).score(nearest_distance)
+
+    def _choose(self, request: Request, ledger: Ledger, count: int) -> tuple[Positions, Scores]:
+        rng = self._rng(request, "ties")
+        points = Points(request, self.features, self._rng(request, "sample"))
+        # Distances only shrink, so in a large pool the batch lies among the rows furthest now.
+        large = request.n_pool > MAX_ROWS
+        promise = self._score(request) if large else np.zeros(request.n_pool)
+        picks: list[int] = []
+        scores: list[float] = []
+        while len(picks) < count and len(rows := best_fresh(promise, ledger, MAX_ROWS, rng)):
+            labelled, placed = points.place(np.r_[rows, ledger.pending[-MAX_ROWS:]])
+            candidates, pending = np.split(placed, [len(rows)])
+            distance = nearest_distance(np.r_[labelled, pending], candidates)
+            wanted = min(count - len(picks), len(rows))
+            for _ in range(wanted):
+                (best,) = ranked(distance, rng, 1)
+                picks.append(rows[best])
+                scores.append(distance[best])
+                to_pick = nearest_distance(candidates[[best]], candidates)
+                distance = np.minimum(distance, to_pick)
+                distance[best] = -1
+            ledger.add(np.array(picks[-wanted:]))
+        return np.array(picks, dtype=np.intp), np.array(scores, dtype=float)
+
+
+def nearest_distance(labelled: Matrix, candidates: Matrix) -> Scores:
+    """Return each candidate's distance to the nearest labelled point, or the cube's diagonal."""
+    if len(labelled) == 0:
+        return np.full(len(candidates), np.sqrt(candidates.shape[1]))
+    return np.sqrt(squared_distances(labelled, candidates).min(axis=0))

@@ -1,0 +1,66 @@
+"""Labelled and pool rows as points, for the baselines that measure distances."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skal.inputs.labels import encode
+from skal.inputs.rows import join, take
+from skal.inputs.view import check_features, numeric_view
+from skal.state.sample import Positions
+from skal.strategy.base import Scores
+from skal.strategy.request import Request
+
+Matrix = NDArray[np.float64]
+MAX_ROWS = 2000  # pool rows that are placed together, and labelled rows that are placed at all
+
+
+class Points:
+    """Places pool rows beside the labelled ones, in the policy's numeric view.
+
+    Attributes
+    ----------
+    kept : positions
+        The labelled rows in use, in order: all of them or, past the limit, the latest and a sample.
+    codes
+        Their classes.
+    sample : positions
+        The pool rows that, with those, set the scale: all of a small pool.
+    """
+
+    def __init__(self, request: Request, features: Any, rng: np.random.Generator) -> None:
+        check_features(features)
+        self._request, self._features = request, features
+        self.kept = np.arange(len(request.labels))
+        if len(self.kept) > MAX_ROWS:
+            older, latest = np.split(self.kept, [-MAX_ROWS // 4])
+            sample = rng.choice(older, MAX_ROWS - len(latest), replace=False)
+            self.kept = np.r_[np.sort(sample), latest]
+        self.codes = encode(request.labels[self.kept])[0]
+        self.sample = np.arange(request.n_pool)
+        if request.n_pool > MAX_ROWS:
+            self.sample = rng.choice(request.n_pool, MAX_ROWS // 4, replace=False)
+
+    def place(self, positions: Positions) -> tuple[Matrix, Matrix]:
+        """Return the labelled rows, and the pool's rows at ``positions``."""
+        request, n = self._request, len(self.kept)
+        whole = len(self.sample) == request.n_pool
+        rows = request.pool if whole else take(request.pool, np.r_[self.sample, positions])
+        rows = join(take(request.labelled, self.kept), rows) if n else rows
+        measured = n + len(self.sample)
+        points = numeric_view(rows, request.estimator, self._features, measured).astype(float)
+        return points[:n], points[n + positions] if whole else points[measured:]
+
+    def score(self, rule: Callable[[Matrix, Matrix], Scores]) -> Scores:
+        """Apply ``rule(labelled, candidates)`` to the whole pool."""
+        n_pool = self._request.n_pool
+        groups = np.array_split(np.arange(n_pool), -(-n_pool // MAX_ROWS))
+        return np.concatenate([rule(*self.place(group)) for group in groups])
+
+
+def squared_distances(some: Matrix, others: Matrix) -> Matrix:
+    """Return ``(some, others)`` squared Euclidean distances."""
+    norms = [np.einsum("ij,ij->i", points, points) for points in (some, others)]
+    return np.asarray((norms[0][:, None] + norms[1] - 2 * some @ others.T).clip(0))

@@ -1,0 +1,57 @@
+"""Turn a score for each row into picks."""
+
+import numpy as np
+
+from skal._checks import resolve_seed
+from skal.inputs.logits import class_scores
+from skal.inputs.rows import take
+from skal.state.sample import Positions, lowest
+from skal.strategy.base import PoolStrategy, Scores
+from skal.strategy.ledger import Ledger
+from skal.strategy.request import Request
+
+
+class RankingStrategy(PoolStrategy):
+    """Picks the rows that score highest, passing over copies of rows already asked for."""
+
+    random_state: int | None
+
+    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
+        ledger = Ledger(request, excluded)
+        picks, scores = self._choose(request, ledger, count)
+        if missing := count - len(picks):
+            picks = np.r_[picks, ledger.leftovers(missing, np.zeros(request.n_pool))]
+            scores = np.r_[scores, np.full(missing, min(scores, default=0.0) - 1)]
+        if (
+            request.has_opinion
+        ):  # rows that the estimator refuses must fail before they are labelled
+            class_scores(request.estimator, take(request.pool, picks))
+        return picks, scores
+
+    def _choose(self, request: Request, ledger: Ledger, count: int) -> tuple[Positions, Scores]:
+        """Pick ``count`` fresh rows, or all there are, and enter them in the ledger."""
+        scores = self._score(request)
+        picks = best_fresh(scores, ledger, count, self._rng(request, "ties"))
+        ledger.add(picks)
+        return picks, scores[picks]
+
+    def _rng(self, request: Request, purpose: str) -> np.random.Generator:
+        """Return draws that change with each new label, and are independent between purposes."""
+        seed = resolve_seed(self.random_state)
+        return np.random.default_rng([seed, len(request.labels), *purpose.encode()])
+
+
+def best_fresh(scores: Scores, ledger: Ledger, count: int, rng: np.random.Generator) -> Positions:
+    """Return up to ``count`` fresh rows, best first, without reading the whole pool if possible."""
+    depth = 2 * count + 8
+    while True:
+        best = ranked(scores, rng, depth)
+        fresh = best[ledger.fresh(best)]
+        if len(fresh) >= count or depth >= len(scores):
+            return fresh[:count]
+        depth *= 8
+
+
+def ranked(scores: Scores, rng: np.random.Generator, count: int) -> Positions:
+    """Return the ``count`` highest. Scores equal but for rounding come in random order."""
+    return lowest(-scores.round(10), min(count, len(scores)), rng)

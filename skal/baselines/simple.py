@@ -1,0 +1,82 @@
+"""Random and uncertainty sampling."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from skal._checks import require
+from skal.baselines.ranking import RankingStrategy
+from skal.inputs.logits import class_posteriors, top_gap
+from skal.inputs.rows import chunks, take
+from skal.strategy.base import Scores
+from skal.strategy.request import Request
+
+MEASURES: dict[str, Callable[[NDArray[np.floating]], NDArray[np.floating]]] = {
+    "entropy": lambda posterior: entr(posterior).sum(axis=1),
+    "margin": lambda posterior: 1 - top_gap(posterior),
+    "least_confidence": lambda posterior: 1 - posterior.max(axis=1),
+}
+
+
+class RandomSampling(RankingStrategy):
+    """Pick rows at random.
+
+    Parameters
+    ----------
+    random_state : int or None
+        With a seed, picks change when the labels or the pool do, and not from call to call.
+
+    Examples
+    --------
+    >>> from skal import ActiveLearner
+    >>> from skal.baselines import RandomSampling
+    >>> positions, rows = ActiveLearner(query_strategy=RandomSampling()).query([[1], [2], [3]], 3)
+    >>> sorted(rows)
+    [[1], [2], [3]]
+    """
+
+    def __init__(self, random_state: int | None = 0) -> None:
+        self.random_state = random_state
+
+    def _score(self, request: Request) -> Scores:
+        return self._rng(request, "scores").random(request.n_pool)
+
+
+class UncertaintySampling(RankingStrategy):
+    """Pick the rows that the classifier is least sure of, or random ones until it is fitted.
+
+    Parameters
+    ----------
+    measure : {"entropy", "margin", "least_confidence"}
+        The posterior's entropy, one less the gap between its two highest values, or one less its
+        highest. On two classes all three rank alike. Without ``predict_proba``, the posterior is
+        the softmax of ``decision_function``.
+    random_state : int or None
+        Breaks ties.
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> from skal.baselines import UncertaintySampling
+    >>> model = SVC(kernel="linear").fit([[0], [10]], ["no", "yes"])
+    >>> UncertaintySampling("margin").query(model, [[1], [5.5], [9]])
+    array([1])
+    """
+
+    def __init__(self, measure: str = "entropy", random_state: int | None = 0) -> None:
+        self.measure = measure
+        self.random_state = random_state
+
+    def _score(self, request: Request) -> Scores:
+        require(
+            self.measure in list(MEASURES),
+            f"measure must be one of {list(MEASURES)}, not {self.measure!r}",
+        )
+        scores: NDArray[np.float64] = np.zeros(request.n_pool)
+        if request.has_opinion:
+            for part in chunks(request.pool, request.n_pool, len(request.estimator.classes_)):
+                posterior = class_posteriors(request.estimator, take(request.pool, part))
+                scores[part] = MEASURES[self.measure](posterior)
+        return scores

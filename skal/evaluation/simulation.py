@@ -1,0 +1,156 @@
+"""`compare`: simulate labelling on data whose labels are known."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import check_scoring
+from sklearn.utils.parallel import Parallel, delayed
+
+from skal._checks import require, require_count, resolve_seed
+from skal.baselines import RandomSampling, UncertaintySampling
+from skal.evaluation.comparison import Comparison
+from skal.evaluation.trial import Protocol, Strategy
+from skal.inputs.estimator import check_classifier, default_estimator
+from skal.inputs.labels import as_labels, encode
+from skal.inputs.rows import as_rows
+from skal.learner import ActiveLearner
+from skal.strategy import MetaRLQueryStrategy
+
+
+def compare(
+    X: Any,
+    y: Any,
+    estimator: Any = None,
+    strategies: Mapping[str, Strategy] | Iterable[Strategy] | None = None,
+    *,
+    budget: int = 50,
+    batch_size: int = 1,
+    n_trials: int = 20,
+    scoring: Any = "accuracy",
+    n_initial: int | None = None,
+    test_size: float = 0.5,
+    pool_size: int | None = None,
+    transformer: Any = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    verbose: bool = True,
+) -> Comparison:
+    """Measure learning curves by hiding labels and revealing those that each strategy asks for.
+
+    Each trial splits the rows into a pool and a stratified test set. Within a trial all strategies
+    get the same split and the same starting labels, so their differences are paired.
+
+    Parameters
+    ----------
+    X, y
+        Rows in any form that `ActiveLearner` takes, and all their labels.
+    estimator : classifier or Pipeline, optional
+        As in `ActiveLearner`. Until it can be fitted, the commonest label is predicted.
+    strategies : dict of name to strategy, or list of strategies, optional
+        skal's or modAL's. By default ``"skal"``, ``"margin"`` and ``"random"``. Each trial uses a
+        copy, and gives it the trial's seed if it has a ``random_state`` parameter.
+    budget : int
+        Labels to ask for beyond the start, or all of the pool if that is fewer.
+    batch_size : int
+        Labels asked for between refits.
+    n_trials : int
+    scoring : str, callable, list or dict
+        One or several scorers, as in `sklearn.model_selection.cross_validate`.
+    n_initial : int, optional
+        Start with this many random labels, perhaps none. By default, one of each class.
+    test_size : float or int
+        The share, or about the number, of rows to test on.
+    pool_size : int, optional
+        Keep at most this many of the other rows, for speed.
+    transformer : transformer, optional
+        Fitted on each trial's pool, without labels, and applied to the pool and the test set. A
+        scaler inside the estimator would see only the labelled rows.
+    random_state : int or None
+        One seed gives the same splits in every call, whatever the strategies and ``n_jobs``.
+    n_jobs : int, optional
+        Trials to run at once, through joblib; -1 for all processors.
+    verbose : bool
+        Show a progress bar.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from skal import compare
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> result = compare(X, y, budget=5, n_trials=3, verbose=False)
+    >>> list(result.summary().index)
+    ['skal', 'margin', 'random']
+    """
+    from tqdm.auto import tqdm
+
+    X = as_rows(X, "X")
+    y = as_labels(y, X.shape[0])
+    estimator = default_estimator() if estimator is None else check_classifier(estimator)
+    named = _named(strategies)
+    for name, value in ("budget", budget), ("batch_size", batch_size), ("n_trials", n_trials):
+        require_count(name, value, 1)
+    for name, count in ("n_initial", n_initial), ("pool_size", pool_size):
+        require_count(name, 0 if count is None else count, 0)
+
+    n_test = _test_counts(y, test_size)
+    n_pool = int(min(len(y) - n_test.sum(), len(y) if pool_size is None else pool_size))
+    n_start = len(n_test) if n_initial is None else n_initial
+    require(n_pool > n_start, f"A pool of {n_pool} rows leaves none after a start of {n_start}")
+    spent = np.r_[0 : min(budget, n_pool - n_start) : batch_size, min(budget, n_pool - n_start)]
+    scorer = partial(_score, check_scoring(estimator, scoring), scoring)
+    batches = np.diff(spent).tolist()
+    protocol = Protocol(X, y, estimator, transformer, scorer, n_test, n_pool, n_initial, batches)
+
+    seeds = np.random.SeedSequence(resolve_seed(random_state)).generate_state(n_trials).tolist()
+    running = Parallel(n_jobs, return_as="generator")(
+        delayed(protocol.run)(named, s) for s in seeds
+    )
+    trials = list(tqdm(running, "trials", n_trials, disable=not verbose))
+    metrics = trials[0][next(iter(named))][0]
+    scores = {
+        metric: np.array([[[at[metric] for at in one[name]] for one in trials] for name in named])
+        for metric in metrics
+    }
+    return Comparison(tuple(named), n_start, n_start + spent[1:], scores)
+
+
+def _named(strategies: Any) -> dict[str, Strategy]:
+    if strategies is None:
+        margin = UncertaintySampling("margin")
+        return {"skal": MetaRLQueryStrategy(), "margin": margin, "random": RandomSampling()}
+    if not isinstance(strategies, Mapping):
+        listed = [strategies] if callable(strategies) else list(strategies)
+        strategies = {getattr(one, "__name__", None) or repr(one): one for one in listed}
+        require(len(strategies) == len(listed), "Two strategies have one name; pass a dict")
+    require(strategies, "strategies is empty")
+    for strategy in strategies.values():
+        require(strategy is not None, "A strategy is None")
+        ActiveLearner(query_strategy=strategy)  # for its check, before any work is done
+    return dict(strategies)
+
+
+def _test_counts(y: NDArray[Any], test_size: float) -> NDArray[np.intp]:
+    """Share the test set among the classes. Each keeps a row for the pool, then gets one here."""
+    counts = np.bincount(encode(y)[0])
+    require(len(counts) > 1, "y needs at least two classes")
+    require(isinstance(test_size, Real), f"test_size must be a number, not {test_size!r}")
+    share = test_size / len(y) if isinstance(test_size, Integral) else test_size
+    require(0 < share < 1, f"test_size must leave some of the {len(y)} rows on each side")
+    n_test = np.minimum(np.maximum(np.round(share * counts), 1), counts - 1).astype(np.intp)
+    require(np.count_nonzero(n_test) > 1, "y needs two classes that have two rows or more")
+    return n_test
+
+
+def _score(scorer: Callable[..., Any], scoring: Any, *arguments: Any) -> Mapping[str, float]:
+    result = scorer(*arguments)
+    if isinstance(result, Mapping):
+        return result
+    return {scoring if isinstance(scoring, str) else "score": result}

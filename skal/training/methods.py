@@ -1,0 +1,81 @@
+"""What each ``method`` of `fit_policy` means: a set of defaults for the one trainer."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from skal._checks import require
+from skal.policy import Architecture
+from skal.state import PAPER_POOL_FEATURES, PAPER_ROW_FEATURES
+from skal.training.settings import Situation, TrainingSettings
+
+
+@dataclass(frozen=True)
+class Method:
+    """The values that `fit_policy` uses for arguments that were left out."""
+
+    estimators: tuple[Any, ...]
+    reward: str
+    discount: float
+    warm_share: float  # warm-start iterations for each of REINFORCE
+    settings: TrainingSettings
+
+
+_LINEAR_SVM = SVC(kernel="linear", class_weight="balanced")
+_MIX = (
+    *[LogisticRegression()] * 3,
+    LogisticRegression(C=10),
+    *[_LINEAR_SVM] * 3,
+    SVC(),
+    SVC(class_weight="balanced"),
+    SVC(gamma=0.5, class_weight="balanced"),
+    *[SVC(C=10)] * 2,
+)
+_MLP_GAL = TrainingSettings(
+    situations=(Situation(),),
+    vary_tasks=False,
+    architecture=Architecture(
+        PAPER_ROW_FEATURES, (), meta_hidden=100, code=100, context=0, hidden=(50, 10)
+    ),
+    tasks=4,
+    rollouts=8,
+    learning_rate=1e-3,
+    weight_decay=0.0,
+    entropy_weight=0.005,
+    reconstruction_weight=1.0,
+    reconstruction_rows=6,
+    gradient_smoothing=0.005,
+)
+_SINGLE_RL = replace(
+    _MLP_GAL,
+    architecture=Architecture(
+        PAPER_ROW_FEATURES, PAPER_POOL_FEATURES, 0, code=0, context=0, hidden=(100, 50, 10)
+    ),
+    reconstruction_weight=0.0,
+    reconstruction_rows=0,
+)
+METHODS = {
+    "default": Method(_MIX, "blend", 0.9, 0.5, TrainingSettings()),
+    "mlp-gal": Method((_LINEAR_SVM,), "accuracy", 0.99, 0.0, _MLP_GAL),
+    "single-rl": Method((_LINEAR_SVM,), "accuracy", 0.99, 0.0, _SINGLE_RL),
+}
+
+
+def find_method(name: str) -> Method:
+    """Look a method up, or list those that there are."""
+    require(name in list(METHODS), f"method must be one of {list(METHODS)}, not {name!r}")
+    return METHODS[name]
+
+
+def method_settings(method: str) -> TrainingSettings:
+    """Return the `TrainingSettings` of a ``method``, to change with `dataclasses.replace`.
+
+    Examples
+    --------
+    >>> from skal import method_settings
+    >>> method_settings("mlp-gal").architecture.hidden
+    (50, 10)
+    """
+    return find_method(method).settings
