@@ -18,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
 from sklearn.tree import DecisionTreeClassifier
 
 from skal import ActiveLearner, MetaRLQueryStrategy, Policy
+from skal.inputs.scaling import unit_columns
 from skal.inputs.view import numeric_view
 
 STRATEGY = MetaRLQueryStrategy()
@@ -193,3 +194,10 @@ def test_a_sparse_pool_is_never_made_dense():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6  # dense, it would be 16 GB
+
+
+def test_measurements_beside_a_bag_of_words_keep_their_own_columns():
+    rng = np.random.default_rng(0)
+    measured = rng.random((200, 2))
+    rows = sparse.hstack([sparse.random_array((200, 900), density=0.01, rng=rng), measured], "csr")
+    np.testing.assert_array_equal(numeric_view(rows, None, None)[:, :2], unit_columns(measured))

@@ -74,7 +74,10 @@ class Vectoriser(TransformerMixin, BaseEstimator):
     def _numbers(self, values: Rows) -> NDArray[np.float64]:
         if values.dtype != object:
             return np.asarray(values)
-        return np.array([_number(cell) for cell in values.ravel()]).reshape(values.shape)
+        numbers = np.full(values.shape, np.nan)
+        for column in set(range(values.shape[1])) - set(self.vocabularies_):
+            numbers[:, column] = [_number(cell) for cell in values[:, column]]
+        return numbers
 
 
 def words(text: str) -> list[str]:

@@ -126,6 +126,9 @@ def _compact(X: Any, max_width: int = WIDE) -> NDArray[np.floating]:
     shape = X.shape[0], max(len(used), 1)
     if len(used) <= max_width or X.nnz > shape[0] * shape[1] / 10:
         return sparse.coo_array((X.data, (X.row, columns)), shape=shape).toarray()
+    if (full := counts >= 0.9 * shape[0]).any():  # measurements beside the words stay as they are
+        table = sparse.csc_array((X.data, (X.row, columns)), shape=shape)
+        return np.c_[table[:, full].toarray(), _compact(table[:, ~full], COMPONENTS)]
 
     values = np.nan_to_num(X.data, posinf=0.0, neginf=0.0)
     largest = np.full(len(used), np.finfo(float).tiny)

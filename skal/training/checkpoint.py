@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from skal._checks import require
-from skal._files import write_atomically
+from skal._files import check_destination, write_atomically
 
 INTERVAL = 120.0  # seconds
 
@@ -17,7 +17,7 @@ class Checkpoint:
     """The file in which one run, described by ``identity``, keeps its progress."""
 
     def __init__(self, path: Path, identity: dict[str, Any]) -> None:
-        require(path.parent.is_dir(), f"The checkpoint's folder, {path.parent}, does not exist")
+        check_destination(path)
         self._path, self._identity = path, identity
         self._saved_at = time.monotonic()
 
@@ -33,7 +33,8 @@ class Checkpoint:
         differences = [key for key, value in self._identity.items() if identity.get(key) != value]
         require(
             not differences,
-            f"{self._path} is the checkpoint of another run, which differs in {differences}",
+            f"{self._path} is the checkpoint of another run, which differs in {differences}; "
+            "delete it to start afresh",
         )
         return dict(progress)
 

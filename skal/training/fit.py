@@ -102,11 +102,7 @@ def fit_policy(
     >>> [record["stage"] for record in policy.history]
     ['warm start', 'REINFORCE', 'REINFORCE']
     """
-    if missing := [name for name in ("torch", "numba") if find_spec(name) is None]:
-        raise ImportError(
-            f"fit_policy needs {', '.join(missing)}, from skal's 'train' extra. "
-            "In your clone of skal, run: pip install '.[train]'"
-        )
+    require_train_extra()
     from skal.training.checkpoint import Checkpoint
     from skal.training.reinforce import Reinforce
     from skal.training.rewards import BALANCED_SHARE
@@ -169,6 +165,15 @@ def fit_policy(
     with workers, threadpool_limits(1, user_api="blas"):
         weights, history = train(start, sampler, stages, store, verbose)
     return Policy(start.architecture, weights, [*start.training, record], start.history + history)
+
+
+def require_train_extra() -> None:
+    """Name the extra that training needs, if it is missing."""
+    if missing := [name for name in ("torch", "numba") if find_spec(name) is None]:
+        raise ImportError(
+            f"Training needs {' and '.join(missing)}, from skal's 'train' extra. "
+            "In your clone of skal, run: pip install '.[train]'"
+        )
 
 
 def _seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:

@@ -1,0 +1,1 @@
+"""The ``skal`` command. Each subcommand is a module with a ``run`` function."""

@@ -1,0 +1,100 @@
+"""``skal compare``: learning curves on a labelled table."""
+
+import sys
+import warnings
+from argparse import Namespace
+from typing import Any
+
+from sklearn.datasets import load_digits
+from sklearn.metrics import get_scorer_names
+
+from skal import baselines
+from skal._checks import require
+from skal._files import check_destination, write_atomically
+from skal.cli.tables import labelled_rows
+from skal.cli.terminal import printable, say
+from skal.evaluation import Comparison, compare
+from skal.inputs.vectoriser import Vectoriser
+from skal.labelling.model import TableClassifier
+from skal.policy import resolve_policy
+from skal.strategy import MetaRLQueryStrategy
+
+MAX_ROWS = 5000  # in a trial's pool, and in its test set
+PLOTS = (".png", ".svg", ".pdf")
+BASELINES = {
+    "margin": baselines.UncertaintySampling("margin"),
+    "entropy": baselines.UncertaintySampling("entropy"),
+    "furthest": baselines.FurthestFirst(),
+    "bagging": baselines.QueryByBagging(),
+    "quire": baselines.QUIRE(),
+    "albl": baselines.ALBL(),
+    "random": baselines.RandomSampling(),
+}
+
+
+def run(options: Namespace) -> None:
+    """Print the table, and save the plot."""
+    require((options.file is None) == (options.target is None), "FILE and --target go together")
+    require(options.plot.suffix.lower() in PLOTS, f"--plot must end in one of {', '.join(PLOTS)}")
+    require(
+        options.scoring in get_scorer_names(),
+        f"{options.scoring!r} is not a scikit-learn scorer; try balanced_accuracy or f1_macro",
+    )
+    check_destination(options.plot, options.file)
+    known: dict[str, Any] = BASELINES | {
+        "skal": MetaRLQueryStrategy(resolve_policy(options.policy))
+    }
+    if options.file is None:
+        title, (X, y) = "Handwritten digits", load_digits(return_X_y=True)
+    else:
+        title, (X, y) = options.file.name, labelled_rows(options.file, options)
+
+    result = compare(
+        X,
+        y,
+        TableClassifier(),
+        {name: known[name] for name in options.strategies},
+        budget=options.budget,
+        batch_size=options.batch_size,
+        n_trials=options.trials,
+        scoring=options.scoring,
+        test_size=min(0.5, MAX_ROWS / len(y)),
+        pool_size=MAX_ROWS,
+        transformer=Vectoriser(),
+        random_state=options.seed,
+        n_jobs=options.jobs,
+        verbose=sys.stderr.isatty(),
+    )
+    span = f"{result.n_initial} to {result.n_labels[-1]} labels"
+    say(f"{title}: logistic regression, {span}, {options.trials} paired trials")
+    _print_summary(result)
+    _save_plot(result, title, options)
+    say(f"The learning curves are in {options.plot}.")
+
+
+def _print_summary(result: Comparison) -> None:
+    table = result.summary()
+    metric, baseline, target = (table.attrs[name] for name in ("metric", "baseline", "target"))
+    lines = [
+        ["", f"mean {metric}", f"vs {baseline}", "95% interval", "final", f"labels to {target:.3f}"]
+    ]
+    needed = table.labels_to_target.astype(object).fillna("never")
+    for name, row in table.drop(columns="labels_to_target").iterrows():
+        lead = [f"{row.difference:+.3f}", f"{row.low:+.3f} to {row.high:+.3f}"]
+        lead = ["", ""] if name == baseline else lead
+        lines.append([name, f"{row.area:.3f}", *lead, f"{row.final:.3f}", str(needed[name])])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    say()
+    for name, *cells in lines:
+        say("   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+    say()
+
+
+def _save_plot(result: Comparison, title: str, options: Namespace) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.4, 4), dpi=130, layout="constrained")
+    result.plot(ax=figure.add_subplot()).set_title(printable(title), parse_math=False)
+    # A font that lacks the title's letters is no cause for alarm.
+    with write_atomically(options.plot) as file, warnings.catch_warnings(action="ignore"):
+        figure.savefig(file, format=options.plot.suffix[1:].lower())

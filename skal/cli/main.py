@@ -1,0 +1,140 @@
+"""Parse the command line, run a subcommand, and turn a mistake into one line.
+
+Importing anything from skal loads scikit-learn, which takes a second. So this file does it only
+after parsing, and the wheel also holds it as a top-level module, which is what the script calls.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+STRATEGIES = ("skal", "margin", "entropy", "furthest", "bagging", "quire", "albl", "random")
+TABLE = "a CSV, TSV, Parquet or Excel file, which is only read"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {repr(message)[1:-1]}. See {self.prog} --help.\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    options = build_parser().parse_args(arguments)
+    try:
+        from skal.cli.terminal import complain
+
+        try:
+            import_module(f"skal.cli.{options.command}").run(options)
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader, such as head, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        except (ValueError, OSError, ImportError, MemoryError) as error:
+            complain(error)
+            return 1
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
+        return 130
+    return 0
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Describe every subcommand and option."""
+    parser = _Parser(prog="skal", description="Label fewer rows: a learned policy picks which.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary, add_options in (
+        ("compare", "simulate labelling, and compare strategies' learning curves", _compare),
+        ("query", "write the rows to label next, as CSV on standard output", _query),
+        ("label", "label rows one at a time in the terminal", _label),
+        ("train", "train a policy on a folder of labelled tables", _train),
+    ):
+        command = commands.add_parser(name, help=summary, description=f"skal {name}: {summary}.")
+        add_options(_adder(command))
+        _common(_adder(command), _adder(command.add_argument_group("reading tables")))
+    return parser
+
+
+Add = Callable[..., object]
+
+
+def _adder(parser: Any) -> Add:
+    def add(name: str, text: str, **options: Any) -> object:
+        if type(options.get("default")) in (int, str):
+            text += " (default: %(default)s)"
+        return parser.add_argument(name, help=text, **options)
+
+    return add
+
+
+def _count(minimum: int, default: int | None = None) -> dict[str, Any]:
+    def whole(text: str) -> int:
+        if not (text.isdecimal() and int(text) >= minimum):
+            raise argparse.ArgumentTypeError(f"{text} is not a whole number of at least {minimum}")
+        return int(text)
+
+    return {"type": whole, "default": default, "metavar": "N"}
+
+
+def _compare(add: Add) -> None:
+    add("file", f"{TABLE}; by default, scikit-learn's digits", type=Path, nargs="?")
+    add("--target", "the column of labels; rows without one are left out", metavar="COLUMN")
+    add("--budget", "labels to ask for, beyond one of each class", **_count(1, 100))
+    add("--batch-size", "labels between refits", **_count(1, 5))
+    add("--trials", "splits to average over", **_count(2, 20))
+    add("--scoring", "a scikit-learn scorer", default="accuracy", metavar="NAME")
+    add(
+        "--strategies",
+        f"from {', '.join(STRATEGIES)}; differences are to the last (default: skal margin random)",
+        nargs="+",
+        choices=STRATEGIES,
+        default=["skal", "margin", "random"],
+        metavar="NAME",
+    )
+    add("--plot", "where to save the curves", type=Path, default="skal-compare.png", metavar="FILE")
+    add("--jobs", "trials to run at once", **_count(1, 1))
+
+
+def _answers(add: Add) -> None:
+    add("file", TABLE, type=Path)
+    add("--target", "the column of labels; it may be absent", required=True, metavar="COLUMN")
+    add("--answers", "where answers are saved (default: FILE.skal)", type=Path, metavar="PATH")
+    add("--accept-changes", "go on although answered rows were edited", action="store_true")
+
+
+def _query(add: Add) -> None:
+    _answers(add)
+    add("-n", "rows to pick", **_count(1, 20))
+
+
+def _label(add: Add) -> None:
+    _answers(add)
+    add("-n", "stop after this many new labels; 0 only reports and exports", **_count(0))
+    add(
+        "--audit", "first label random rows until this many are held out to test on", **_count(0, 0)
+    )
+    add("--export", "at the end, write labels and predictions here", type=Path, metavar="FILE")
+
+
+def _train(add: Add) -> None:
+    add("folder", "of CSV, TSV, Parquet or Excel files", type=Path)
+    add("--out", "the policy file to write", type=Path, required=True, metavar="POLICY")
+    add("--target", "the column of labels (default: each table's last)", metavar="COLUMN")
+    add("--iterations", "of REINFORCE", **_count(1, 300))
+    add("--budget", "picks in an episode", **_count(1, 20))
+    add("--from-scratch", "start from random weights, not from --policy", action="store_true")
+
+
+def _common(add: Add, reading: Add) -> None:
+    add("--policy", "a policy file, or a shipped policy's name", default="default")
+    add("--seed", "of all random choices", **_count(0, 0))
+    columns = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+    reading("--ignore", "columns not to learn from, such as ids", **columns)
+    reading("--sheet", "which worksheet of a workbook", metavar="NAME")
+    reading("--header-row", "the header's row number, if it is not found", **_count(1))
+    reading("--encoding", "of a CSV or TSV file", default="utf-8", metavar="NAME")
+    reading("--decimal", "the decimal mark, . or , if it is unclear", choices=".,", metavar="MARK")
+    reading("--dates", "how to read 01/02/2024, if unclear", choices=("day-first", "month-first"))

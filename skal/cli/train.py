@@ -1,0 +1,52 @@
+"""``skal train``: a policy from a folder of tables."""
+
+from argparse import Namespace
+from typing import Any
+
+from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
+
+from skal._checks import require
+from skal._files import check_destination
+from skal.cli.tables import labelled_rows
+from skal.cli.terminal import note, say
+from skal.inputs.vectoriser import Vectoriser
+from skal.policy import resolve_policy
+from skal.sheets import is_table
+from skal.state.embedding import MAX_COLUMNS
+from skal.training import fit_policy
+from skal.training.fit import require_train_extra
+
+
+def run(options: Namespace) -> None:
+    """Train and save. An interrupted run resumes from its checkpoint."""
+    require_train_extra()
+    files = [path for path in sorted(options.folder.iterdir()) if is_table(path)]
+    require(files, f"{options.folder} holds no CSV, TSV, Parquet or Excel file")
+    check_destination(options.out, *files)
+    start = None if options.from_scratch else resolve_policy(options.policy)
+    datasets = {}
+    for path in files:
+        note([f"Reading {path.name}."])
+        frame, codes = labelled_rows(path, options)
+        datasets[path.name] = _dense(Vectoriser().fit_transform(frame), options.seed), codes
+
+    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
+    policy = fit_policy(
+        datasets,
+        budget=options.budget,
+        n_iter=options.iterations,
+        random_state=options.seed,
+        policy=start,
+        checkpoint=checkpoint,
+    )
+    policy.save(options.out)
+    checkpoint.unlink()
+    say(f"The policy is in {options.out}. Judge it with skal compare, on a table it has not seen.")
+
+
+def _dense(matrix: Any, seed: int) -> Any:
+    """Training takes dense tables, so a large vocabulary becomes its leading components."""
+    if not sparse.issparse(matrix) or matrix.shape[1] <= 4 * MAX_COLUMNS:
+        return matrix
+    return TruncatedSVD(MAX_COLUMNS, random_state=seed).fit_transform(matrix)
