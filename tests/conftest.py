@@ -1,11 +1,13 @@
 import io
 import shlex
 
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
 from skal.cli.main import main
 
+matplotlib.use("agg")
 settings.register_profile(
     "seeded",
     derandomize=True,

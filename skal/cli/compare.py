@@ -1,7 +1,6 @@
 """``skal compare``: learning curves on a labelled table."""
 
 import sys
-import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -15,7 +14,7 @@ from skal.cli.tables import labelled_rows
 from skal.cli.terminal import printable, say
 from skal.evaluation import Comparison, compare
 from skal.inputs.vectoriser import Vectoriser
-from skal.labelling.model import TableClassifier
+from skal.labelling.model import CLASSIFIER
 from skal.policy import resolve_policy
 from skal.strategy import MetaRLQueryStrategy
 
@@ -52,7 +51,7 @@ def run(options: Namespace) -> None:
     result = compare(
         X,
         y,
-        TableClassifier(),
+        CLASSIFIER,
         {name: known[name] for name in options.strategies},
         budget=options.budget,
         batch_size=options.batch_size,
@@ -95,6 +94,5 @@ def _save_plot(result: Comparison, title: str, options: Namespace) -> None:
 
     figure = Figure(figsize=(6.4, 4), dpi=130, layout="constrained")
     result.plot(ax=figure.add_subplot()).set_title(printable(title), parse_math=False)
-    # A font that lacks the title's letters is no cause for alarm.
-    with write_atomically(options.plot) as file, warnings.catch_warnings(action="ignore"):
+    with write_atomically(options.plot) as file:
         figure.savefig(file, format=options.plot.suffix[1:].lower())

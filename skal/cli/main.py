@@ -7,6 +7,7 @@ after parsing, and the wheel also holds it as a top-level module, which is what 
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -28,7 +29,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from skal.cli.terminal import complain
 
         try:
-            import_module(f"skal.cli.{options.command}").run(options)
+            # Libraries warn of fits on few labels and of missing glyphs; nobody can act on that.
+            with warnings.catch_warnings(action="ignore"):
+                import_module(f"skal.cli.{options.command}").run(options)
             sys.stdout.flush()
         except BrokenPipeError:  # the reader, such as head, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,6 +1,5 @@
 """The classifier and the strategy behind the command line, addressed by row position."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -25,8 +24,7 @@ class TableClassifier(LogisticRegression):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit, as the default estimator of `ActiveLearner` does."""
-        self.max_iter = 1000
+        """Fit on an array or a sparse matrix."""
         if not sparse.issparse(X) or not X.nnz:
             return super().fit(X, y)
         used = np.unique(X.tocsr().indices)
@@ -36,6 +34,9 @@ class TableClassifier(LogisticRegression):
         self.coef_: NDArray[np.float64] = weights
         self.n_features_in_ = X.shape[1]
         return self
+
+
+CLASSIFIER = TableClassifier(max_iter=1000)
 
 
 class TableModel:
@@ -49,10 +50,9 @@ class TableModel:
 
     def fit(self, positions: Positions, codes: Codes) -> None:
         """Start again from the labels of the rows at ``positions``."""
-        self._learner = ActiveLearner(TableClassifier(), self._strategy)
+        self._learner = ActiveLearner(CLASSIFIER, self._strategy)
         if len(positions):
-            with warnings.catch_warnings(action="ignore"):  # early on, most labels are a new class
-                self._learner.teach(self._matrix[positions], codes)
+            self._learner.teach(self._matrix[positions], codes)
         self.can_predict = len(np.unique(codes)) > 1
 
     def pick(self, candidates: Positions, count: int) -> Positions:
