@@ -2,15 +2,19 @@
 
 import csv
 import io
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tickets import HEADER, save, tickets
 
 from skal import Policy
 from skal.cli import compare, main
+from skal.sheets import read_sheet
 from skal.sheets.dates import ORDERS
 
 ROWS, TRUTH = tickets()
@@ -159,6 +163,54 @@ def test_a_mistake_gets_one_clear_line(skal, table, line, message):
     assert message in remarks.splitlines()[-1]
     assert table.read_bytes() == before
     assert list(table.parent.iterdir()) == [table]
+
+
+ODD = [
+    "",
+    " ",
+    "1",
+    "2,5",
+    "1.234",
+    "-",
+    "1e999",
+    "1e308",
+    "NA",
+    "'",
+    "=",
+    "+a",
+    "01/02/2024",
+    "١٢",
+]
+ODD += ["0001-01-01", "2024-02-30", "2024-01-05T10:00+02:00", "a b", "\x1b", '"', "y", "total", "²"]
+
+
+@settings(max_examples=100)
+@given(
+    st.integers(1, 4).flatmap(
+        lambda width: st.lists(
+            st.lists(st.sampled_from(ODD), min_size=width, max_size=width), max_size=7
+        )
+    ),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["csv", "xlsx", "parquet"]),
+)
+def test_any_table_is_labelled_whole_or_refused_by_name(skal, rows, delimiter, suffix):
+    Path("odd.csv.skal").unlink(missing_ok=True)
+    save(
+        Path("odd.csv"),
+        rows,
+        ["a", "y", "c", "d"][: len(rows[0]) if rows else 2],
+        delimiter=delimiter,
+    )
+
+    status, out, remarks = skal(f"label odd.csv --target y --export out.{suffix}", "pq" * 2)
+
+    if status:
+        assert re.match("skal: (odd.csv|Row )", remarks.splitlines()[-1])
+    else:
+        assert "answers are saved" in out
+        exported = read_sheet(Path(f"out.{suffix}"), "y", header_row=1)
+        assert len(exported.cells) == len(read_sheet(Path("odd.csv"), "y").cells)
 
 
 def test_train_names_its_extra(skal, monkeypatch):

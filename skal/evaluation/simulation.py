@@ -105,7 +105,8 @@ def compare(
     n_start = len(n_test) if n_initial is None else n_initial
     require(n_pool > n_start, f"A pool of {n_pool} rows leaves none after a start of {n_start}")
     spent = np.r_[0 : min(budget, n_pool - n_start) : batch_size, min(budget, n_pool - n_start)]
-    scorer = partial(_score, check_scoring(estimator, scoring), scoring)
+    general = partial(_score, check_scoring(estimator, scoring), scoring)
+    scorer: Any = _accuracy if scoring == "accuracy" else general
     batches = np.diff(spent).tolist()
     protocol = Protocol(X, y, estimator, transformer, scorer, n_test, n_pool, n_initial, batches)
 
@@ -147,6 +148,11 @@ def _test_counts(y: NDArray[Any], test_size: float) -> NDArray[np.intp]:
     n_test = np.minimum(np.maximum(np.round(share * counts), 1), counts - 1).astype(np.intp)
     require(np.count_nonzero(n_test) > 1, "y needs two classes that have two rows or more")
     return n_test
+
+
+def _accuracy(model: Any, X: Any, y: NDArray[Any]) -> Mapping[str, float]:
+    """Skip the checks in scikit-learn's scorer, which on small data are a fifth of a trial."""
+    return {"accuracy": float(np.mean(np.ravel(model.predict(X)) == y))}
 
 
 def _score(scorer: Callable[..., Any], scoring: Any, *arguments: Any) -> Mapping[str, float]:

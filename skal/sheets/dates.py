@@ -4,6 +4,7 @@ import re
 import warnings
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skal.sheets.numbers import Floats
 
@@ -26,10 +27,12 @@ def read_dates(texts: list[str], order: str) -> Floats:
     days = (*_ORDERS[order], "%d.%m.%Y", "%d.%m.%y", *_NAMED)
     values = np.array(texts, dtype=object)
 
-    def parse(some: Floats, form: str) -> Floats:
+    def parse(some: NDArray[np.object_], form: str) -> Floats:
         with warnings.catch_warnings(action="ignore"):
             times = pd.to_datetime(some, format=form, errors="coerce", utc=True)
-        return np.asarray((times - pd.Timestamp(0, tz="UTC")).total_seconds(), dtype=float)
+        # In nanoseconds, placeholders such as 9999-12-31 would overflow.
+        moments = times.tz_localize(None).to_numpy().astype("datetime64[ms]")
+        return np.asarray((moments - np.datetime64(0, "ms")) / np.timedelta64(1, "s"))
 
     for form in ("ISO8601", *(day + clock for clock in _CLOCKS for day in days)):
         # A look at a few saves parsing all with each of the many forms that fit none.

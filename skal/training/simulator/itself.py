@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from skal.inputs.estimator import TooFewLabelsError, fit_clone
 from skal.inputs.logits import class_logits
 from skal.training.simulator.base import Indices, Logits, Simulator
 
+FITS_PER_JOB = 8
+
 
 class ItselfSimulator(Simulator):
     """Refits real clones, in parallel inside ``joblib.parallel_config``."""
@@ -23,11 +26,23 @@ class ItselfSimulator(Simulator):
     def _solve(
         self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
     ) -> Logits:
-        fits = (
-            delayed(_refit)(self.estimator, self._X[t][rows], y, self._X[t][start:stop], n_classes)
-            for t, rows, y in zip(task, train, labels, strict=True)
-        )
-        return np.stack(Parallel()(fits))
+        tasks_begin = np.flatnonzero(np.diff(task)) + 1
+        cuts = np.union1d(tasks_begin, np.arange(FITS_PER_JOB, len(task), FITS_PER_JOB))
+        jobs = []
+        for fits in np.split(np.arange(len(task)), cuts):
+            X = self._X[task[fits[0]]]
+            # Dask would scatter arrays passed as arguments, and lose them with a dead worker.
+            job = partial(
+                _refit_each, self.estimator, X[train[fits]], labels[fits], X[start:stop], n_classes
+            )
+            jobs.append(delayed(job)())
+        return np.concatenate(Parallel()(jobs))
+
+
+def _refit_each(
+    estimator: Any, X: NDArray[Any], y: Indices, rows: NDArray[Any], n_classes: int
+) -> Logits:
+    return np.stack([_refit(estimator, *one, rows, n_classes) for one in zip(X, y, strict=True)])
 
 
 def _refit(
