@@ -37,7 +37,8 @@ from skal.baselines import (
 
 STRATEGIES = [
     MetaRLQueryStrategy(),
-    *(MetaRLQueryStrategy(untrained(method)) for method in ("mlp-gal", "single-rl")),
+    MetaRLQueryStrategy("mlp-gal"),
+    MetaRLQueryStrategy(untrained("single-rl")),
     RandomSampling(),
     UncertaintySampling(),
     FurthestFirst(),

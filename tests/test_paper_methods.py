@@ -1,6 +1,7 @@
 """MLP-GAL and SingleRL against the paper's own description."""
 
 from dataclasses import replace
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -157,3 +158,12 @@ def test_each_learns_a_planted_rule_and_its_reverse(method, tmp_path):
 
     assert share_of_far_picks(trained("accuracy")) >= 0.9
     assert share_of_far_picks(trained(lambda true, predicted: np.mean(true != predicted))) <= 0.1
+
+
+def test_the_shipped_policy_was_trained_by_the_method_as_it_stands():
+    shipped = Policy.load("mlp-gal")
+    fresh = fit_policy([planted(0, 2)[:2]], method="mlp-gal", n_iter=0, verbose=False)
+
+    assert shipped.architecture == fresh.architecture
+    assert shipped.training == [fresh.training[0] | {"n_iter": 50_000, "datasets": ANY}]
+    assert shipped.training[0]["datasets"] == Policy.load("default").training[0]["datasets"]

@@ -37,8 +37,8 @@ def test_round_trip_keeps_everything(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["política 1"]
 
 
-def test_the_shipped_policy_is_small():
-    assert DEFAULT.stat().st_size < 2_000_000
+def test_the_shipped_policies_are_small():
+    assert max(file.stat().st_size for file in SHIPPED.iterdir()) < 2_000_000
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
@@ -92,7 +92,7 @@ def test_an_unusable_description_names_the_cause(tmp_path, change, message):
 
 
 def test_a_missing_file_lists_the_shipped_policies():
-    with pytest.raises(FileNotFoundError, match=r"'defualt'.*\['default'\]"):
+    with pytest.raises(FileNotFoundError, match=r"'defualt'.*\['default', 'mlp-gal'\]"):
         Policy.load("defualt")
 
 

@@ -31,7 +31,9 @@ def print_tables(learner: str, results: pd.DataFrame) -> None:
     contest = areas[COLUMNS[1:9]]  # the paper's own
     table = areas.map("{:.1f}".format)
     table.loc["**Average**"] = areas.mean().map("{:.1f}".format)
-    table.loc["The paper's average"] = pd.Series(PAPER_AVERAGES[learner], COLUMNS[:9]).round(1)
+    table.loc["The paper's average"] = pd.Series(PAPER_AVERAGES[learner], COLUMNS[:9]).map(
+        "{:.1f}".format
+    )
     table.loc["Wins"] = contest.eq(contest.max(axis=1), axis=0).sum().map(str)
     table.loc["Lead over entropy"] = lead(results, results, "accuracy").drop("Entropy")
     table.loc["**Balanced accuracy**"] = balanced.mean().map("{:.1f}".format)
