@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from distributed import Client
 from helpers import blobs
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 from sklearn.naive_bayes import GaussianNB
 
 from skal import Situation, TrainingSettings, compare, fit_policy
@@ -25,6 +25,8 @@ class Fatal(GaussianNB):
 
     def fit(self, X, y):
         if os.getpid() != self.spared and len(y) == 5:
+            # An ensemble's own jobs must stay in the worker.
+            assert Parallel()(delayed(os.getpid)() for _ in range(4)) == [os.getpid()] * 4
             try:
                 Path(self.marker).touch(exist_ok=False)
             except FileExistsError:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count
 from skal.baselines.furthest import FurthestFirst, nearest_distance
@@ -79,8 +80,10 @@ class ALBL(RankingStrategy):
         """Return the probability of each expert, after the rounds so far."""
         points = Points(request, self.features, self._rng(request, "sample"))
         bandit = Bandit(len(points.kept) + len(points.sample), self.horizon)
-        for advice, correct in _replay(request, points, self.horizon):
-            bandit.update(advice, correct)
+        # Small fits alternate with small products, and idle threads would slow both sixfold.
+        with threadpool_limits(1, user_api="blas"):
+            for advice, correct in _replay(request, points, self.horizon):
+                bandit.update(advice, correct)
         return bandit.chances()
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
 
 from skal._checks import require
 from skal.baselines.points import Matrix, Points, squared_distances
@@ -76,11 +75,9 @@ def quire(
     kernel = np.exp(-gamma * squared_distances(labelled, np.r_[labelled, candidates]))
     n = len(codes)
     targets = np.where(codes[:, None] == np.arange(max(codes.max() + 1, 2)), 1.0, -1.0)
-    factor = np.linalg.cholesky(kernel[:, :n] + ridge * np.eye(n))
-    surprises, basis = (
-        solve_triangular(factor, part, lower=True, check_finite=False)
-        for part in (targets, kernel[:, n:])
-    )
+    # Not SciPy's triangular solver: its threads and NumPy's would fight over the cores.
+    whiten = np.linalg.inv(np.linalg.cholesky(kernel[:, :n] + ridge * np.eye(n)))
+    surprises, basis = whiten @ targets, whiten @ kernel[:, n:]
     variance = 1 + ridge - (basis**2).sum(axis=0)
     loss = (surprises**2).sum(axis=0)[:, None] + (1 - surprises.T @ basis) ** 2 / variance
     return np.asarray(-loss.max(axis=0))

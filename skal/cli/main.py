@@ -26,12 +26,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     options = build_parser().parse_args(arguments)
     try:
+        from threadpoolctl import threadpool_limits
+
         from skal.cli.terminal import complain
 
         try:
-            # Libraries warn of fits on few labels and of missing glyphs; nobody can act on that.
-            with warnings.catch_warnings(action="ignore"):
-                import_module(f"skal.cli.{options.command}").run(options)
+            command = import_module(f"skal.cli.{options.command}")
+            # Nobody can act on libraries' warnings about fits on few labels. And such fits are
+            # several times faster when NumPy's and SciPy's threads do not fight over the cores.
+            with warnings.catch_warnings(action="ignore"), threadpool_limits(1, user_api="blas"):
+                command.run(options)
             sys.stdout.flush()
         except BrokenPipeError:  # the reader, such as head, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

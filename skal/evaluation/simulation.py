@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import check_scoring
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import Parallel
+from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count, resolve_seed
+from skal._jobs import job
 from skal.baselines import RandomSampling, UncertaintySampling
 from skal.evaluation.comparison import Comparison
 from skal.evaluation.trial import Protocol, Strategy
@@ -111,10 +113,11 @@ def compare(
     protocol = Protocol(X, y, estimator, transformer, scorer, n_test, n_pool, n_initial, batches)
 
     seeds = np.random.SeedSequence(resolve_seed(random_state)).generate_state(n_trials).tolist()
-    running = Parallel(n_jobs, return_as="generator")(
-        delayed(protocol.run)(named, s) for s in seeds
-    )
-    trials = list(tqdm(running, "trials", n_trials, disable=not verbose))
+    jobs = (job(protocol.run, named, seed) for seed in seeds)
+    # Fits on few labels are small, and NumPy's and SciPy's idle threads would fight over the cores.
+    with threadpool_limits(1, user_api="blas"):
+        running = Parallel(n_jobs, return_as="generator")(jobs)
+        trials = list(tqdm(running, "trials", n_trials, disable=not verbose))
     metrics = trials[0][next(iter(named))][0]
     scores = {
         metric: np.array([[[at[metric] for at in one[name]] for one in trials] for name in named])

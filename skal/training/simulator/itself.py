@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import Parallel
 
+from skal._jobs import job
 from skal.inputs.estimator import TooFewLabelsError, fit_clone
 from skal.inputs.logits import class_logits
 from skal.training.simulator.base import Indices, Logits, Simulator
@@ -31,11 +31,8 @@ class ItselfSimulator(Simulator):
         jobs = []
         for fits in np.split(np.arange(len(task)), cuts):
             X = self._X[task[fits[0]]]
-            # Dask would scatter arrays passed as arguments, and lose them with a dead worker.
-            job = partial(
-                _refit_each, self.estimator, X[train[fits]], labels[fits], X[start:stop], n_classes
-            )
-            jobs.append(delayed(job)())
+            examples = X[train[fits]], labels[fits]
+            jobs.append(job(_refit_each, self.estimator, *examples, X[start:stop], n_classes))
         return np.concatenate(Parallel()(jobs))
 
 
