@@ -1,7 +1,7 @@
 """Parse the command line, run a subcommand, and turn a mistake into one line.
 
 Importing anything from skal loads scikit-learn, which takes a second. So this file does it only
-after parsing, and the wheel also holds it as a top-level module, which is what the script calls.
+after parsing, and the wheel also holds it as a top-level package, which the script calls.
 """
 
 import argparse
