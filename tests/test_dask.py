@@ -58,6 +58,7 @@ def test_a_killed_worker_changes_nothing(cluster, work, tmp_path):
     expected = work(estimator)
     assert not (tmp_path / "killed").exists()
 
+    cluster.wait_for_workers(2, timeout=60)  # with one left, joblib would work in this process
     with parallel_config(backend="dask"):
         result = work(estimator)
 
