@@ -1,5 +1,6 @@
 """Checks on plain arguments."""
 
+from importlib.util import find_spec
 from numbers import Integral
 
 import numpy as np
@@ -18,6 +19,15 @@ def require_count(name: str, value: object, minimum: int) -> None:
         whole and value >= minimum,  # type: ignore[operator]
         f"{name} must be a whole number of at least {minimum}, not {value!r}",
     )
+
+
+def require_extra(purpose: str, extra: str, *modules: str) -> None:
+    """Name the extra to install if any of its ``modules`` is missing."""
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise ImportError(
+            f"{purpose} needs {' and '.join(missing)}, from skal's '{extra}' extra. "
+            f"In your clone of skal, run: pip install '.[{extra}]'"
+        )
 
 
 def resolve_seed(random_state: int | None) -> int:

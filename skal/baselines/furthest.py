@@ -42,7 +42,7 @@ class FurthestFirst(RankingStrategy):
         points = Points(request, self.features, self._rng(request, "sample"))
         # Distances only shrink, so in a large pool the batch lies among the rows furthest now.
         large = request.n_pool > MAX_ROWS
-        promise = self._score(request) if large else np.zeros(request.n_pool)
+        promise = points.score(nearest_distance) if large else np.zeros(request.n_pool)
         picks: list[int] = []
         scores: list[float] = []
         while len(picks) < count and len(rows := best_fresh(promise, ledger, MAX_ROWS, rng)):

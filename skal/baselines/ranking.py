@@ -19,12 +19,9 @@ class RankingStrategy(PoolStrategy):
     def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
         ledger = Ledger(request, excluded)
         picks, scores = self._choose(request, ledger, count)
-        if missing := count - len(picks):
-            picks = np.r_[picks, ledger.leftovers(missing, np.zeros(request.n_pool))]
-            scores = np.r_[scores, np.full(missing, min(scores, default=0.0) - 1)]
-        if (
-            request.has_opinion
-        ):  # rows that the estimator refuses must fail before they are labelled
+        picks, scores = ledger.top_up(picks, scores, count, np.zeros(request.n_pool))
+        # Rows that the estimator refuses must fail before they are labelled.
+        if request.has_opinion:
             class_scores(request.estimator, take(request.pool, picks))
         return picks, scores
 

@@ -13,7 +13,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from skal._checks import require
 from skal.inputs.estimator import is_fitted, seeded_clone
-from skal.inputs.labels import encode
+from skal.inputs.labels import encode, turns
 from skal.inputs.rows import Rows, as_rows, take
 from skal.learner import ActiveLearner
 from skal.state.sample import Positions
@@ -61,10 +61,7 @@ class Protocol:
         """Return a shuffled pool, whose first rows are the start, and a stratified test set."""
         rows = rng.permutation(len(self.y))
         codes = encode(self.y)[0][rows]
-        grouped = np.argsort(codes, kind="stable")
-        turn = np.empty(len(rows), dtype=np.intp)  # how many rows of its class come before a row
-        turn[grouped] = np.arange(len(rows)) - np.searchsorted(codes[grouped], codes[grouped])
-        tested = turn < self.n_test[codes]
+        tested = turns(codes) < self.n_test[codes]
         pool = rng.permutation(rows[~tested])
         if self.n_initial is None:
             firsts = np.sort(np.unique(self.y[pool], return_index=True)[1])

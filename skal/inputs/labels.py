@@ -80,6 +80,14 @@ def encode(labels: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
     return np.argsort(order)[codes], classes[order]
 
 
+def turns(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Count, for each value, the equal ones that come before it."""
+    grouped = np.argsort(values, kind="stable")
+    turn = np.empty(len(values), dtype=np.intp)
+    turn[grouped] = np.arange(len(values)) - np.searchsorted(values[grouped], values[grouped])
+    return turn
+
+
 def check_class_count(count: int) -> None:
     """Refuse more classes than `MAX_CLASSES`."""
     require(count <= MAX_CLASSES, f"There are {count:,} classes, and the limit is {MAX_CLASSES:,}")

@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from skal._checks import require
+from skal._checks import require, require_extra
 from skal.sheets.text import key
 
 MAX_CELLS = 50_000_000
@@ -56,11 +55,7 @@ def read_grid(path: Path, encoding: str, worksheet: str | None, target: str | No
 
 def require_parquet() -> None:
     """Name the extra that Parquet needs, if it is missing."""
-    if find_spec("pyarrow") is None:
-        raise ImportError(
-            "Parquet needs pyarrow, from skal's 'parquet' extra. "
-            "In your clone of skal, run: pip install '.[parquet]'"
-        )
+    require_extra("Parquet", "parquet", "pyarrow")
 
 
 def _suffix(path: Path) -> str:

@@ -4,6 +4,7 @@ import statistics
 from collections import Counter
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -29,15 +30,18 @@ class Sheet:
     origin: Grid  # without its rows
     notes: list[str]  # what was decided about the layout, for the user to check
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The header tidied, with a name for each column that has none."""
         return [tidy(name) or f"column {index + 1}" for index, name in enumerate(self.header)]
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {key(name): index for index, name in enumerate(self.names)}
+
     def find(self, name: str) -> int | None:
         """Return a column's position, whatever the letter case and spacing."""
-        keys = [key(one) for one in self.names]
-        return keys.index(key(name)) if key(name) in keys else None
+        return self._positions.get(key(name))
 
     def column(self, name: str) -> int:
         """Like `find`, but a missing column is an error."""
@@ -47,8 +51,8 @@ class Sheet:
 
     def lookalike(self, name: str) -> str | None:
         """Return a column that ``name`` may be a misspelling of."""
-        names = {key(one): one for one in self.names}
-        return next((names[k] for k in get_close_matches(key(name), names, 1, 0.75)), None)
+        close = get_close_matches(key(name), self._positions, 1, 0.75)
+        return self.names[self._positions[close[0]]] if close else None
 
 
 def read_sheet(

@@ -38,9 +38,13 @@ class _PaperState(State):
         pass
 
     def _read_classifier(self, logits: Array) -> None:
-        xp = namespace(logits)
         _, posterior, commonest = self._beliefs(logits)
-        self._positive = posterior[positions(len(logits), logits), commonest]
+        self._read_posterior(posterior, (positions(len(logits), logits), commonest))
+
+    def _read_posterior(self, posterior: Array, positive: tuple[Array, Array]) -> None:
+        """``positive`` indexes each episode's positive class."""
+        xp = namespace(posterior)
+        self._positive = posterior[positive]
         self._entropy = self._rescaled(-xp.sum(posterior * xp.log(posterior + 1e-12), axis=1))
 
     def _approach(self, points: Array, norms: Array) -> None:
@@ -108,17 +112,14 @@ class GlobalState(_PaperState):
         ridge = 1e-5 * xp.eye(centred.shape[1], dtype=centred.dtype, device=device(centred))
         self._regress = xp.linalg.solve((centred * shares) @ centred.mT + ridge, centred * shares)
 
-    def _read_classifier(self, logits: Array) -> None:
-        super()._read_classifier(logits)
-        xp = namespace(logits)
-        _, posterior, commonest = self._beliefs(logits)
+    def _read_posterior(self, posterior: Array, positive: tuple[Array, Array]) -> None:
+        super()._read_posterior(posterior, positive)
+        xp = namespace(posterior)
         labelled = xp.sum(self._targets, axis=1)
         odds = xp.log(self._positive + TINY) - xp.log(1 - self._positive + TINY)
-        weights, shares = (
-            (self._regress @ odds[..., None])[..., 0],
-            normalise(self._varying[..., 0]),
-        )
-        held = total(self._targets[positions(len(logits), logits), commonest], normalise(labelled))
+        weights = (self._regress @ odds[..., None])[..., 0]
+        shares = normalise(self._varying[..., 0])
+        held = total(self._targets[positive], normalise(labelled))
         wins = as_float(self._positive >= xp.max(posterior, axis=1))
         predicted = total(wins, normalise(self._mass * (1 - labelled)))
         self._globals = {

@@ -1,9 +1,10 @@
 """Which rows of the pool are still worth asking about."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from skal.inputs.identity import fingerprints
+from skal.inputs.labels import turns
 from skal.state.sample import Positions
 from skal.strategy.request import Request
 
@@ -48,7 +49,17 @@ class Ledger:
         first[order[np.unique(hashes[order], return_index=True)[1]]] = True
         return first & (_count(hashes, self._seen) == 0)
 
-    def leftovers(self, count: int, margins: NDArray[np.floating]) -> Positions:
+    def top_up(
+        self, picks: ArrayLike, scores: ArrayLike, count: int, margins: NDArray[np.floating]
+    ) -> tuple[Positions, NDArray[np.float64]]:
+        """Bring the fresh picks up to ``count`` with copies, which score below them all."""
+        picks, scores = np.array(picks, dtype=np.intp), np.array(scores, dtype=float)
+        if missing := count - len(picks):
+            picks = np.r_[picks, self._leftovers(missing, margins)]
+            scores = np.r_[scores, np.full(missing, min(scores, default=0.0) - 1)]
+        return picks, scores
+
+    def _leftovers(self, count: int, margins: NDArray[np.floating]) -> Positions:
         """Choose among copies, once nothing fresh remains.
 
         Copies of unlabelled rows come first, then spare copies of labelled rows, and last the
@@ -56,9 +67,7 @@ class Ledger:
         """
         rest = np.flatnonzero(~self._taken)
         hashes = self._hash(rest)
-        grouped = np.argsort(hashes, kind="stable")
-        turn = np.empty(len(rest), dtype=np.intp)
-        turn[grouped] = np.arange(len(rest)) - np.searchsorted(hashes[grouped], hashes[grouped])
+        turn = turns(hashes)
         labels = _count(hashes, self._labelled)
         return rest[np.lexsort((margins[rest], turn, labels > 0, turn < labels))[:count]]
 

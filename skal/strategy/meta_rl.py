@@ -79,10 +79,7 @@ class MetaRLQueryStrategy(PoolStrategy):
                 if left:
                     state.ask(np.array([best]))
             ledger.add(np.array(picks[-wanted:]))
-        if missing := count - len(picks):
-            picks.extend(ledger.leftovers(missing, margins))
-            scores.extend([min(scores, default=0.0) - 1] * missing)
-        return np.array(picks, dtype=np.intp), np.array(scores, dtype=float)
+        return ledger.top_up(picks, scores, count, margins)
 
     def _score(self, request: Request) -> Scores:
         policy, scene, rng = self._set_up(request)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from joblib import parallel_config
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from skal._checks import require, require_count, resolve_seed
+from skal._checks import require, require_count, require_extra, resolve_seed
 from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
 from skal.inputs.scaling import unit_columns
 from skal.policy import Policy, PolicySource, resolve_policy
@@ -169,11 +168,7 @@ def fit_policy(
 
 def require_train_extra() -> None:
     """Name the extra that training needs, if it is missing."""
-    if missing := [name for name in ("torch", "numba") if find_spec(name) is None]:
-        raise ImportError(
-            f"Training needs {' and '.join(missing)}, from skal's 'train' extra. "
-            "In your clone of skal, run: pip install '.[train]'"
-        )
+    require_extra("Training", "train", "torch", "numba")
 
 
 def _seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:
