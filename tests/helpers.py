@@ -7,7 +7,7 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 
 from skal import MetaRLQueryStrategy, Policy, method_settings
-from skal.policy.network import initial_weights
+from skal.policy.layers import initial_weights
 
 
 def blobs(rows=120, classes=2, width=4, seed=0, spread=3.0):

@@ -11,7 +11,8 @@ from safetensors import safe_open
 from sklearn.naive_bayes import GaussianNB
 
 from skal import MetaRLQueryStrategy, Policy, PolicyFileError
-from skal.policy.policy import FORMAT_VERSION, SHIPPED
+from skal.policy.policy import SHIPPED
+from skal.policy.stored import FORMAT_VERSION
 
 DEFAULT = SHIPPED / "default.safetensors"
 

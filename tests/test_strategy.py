@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from skal import ActiveLearner, MetaRLQueryStrategy, Policy
 from skal.inputs.scaling import unit_columns
-from skal.inputs.view import numeric_view
+from skal.inputs.view import NumericView
 
 STRATEGY = MetaRLQueryStrategy()
 
@@ -111,7 +111,7 @@ def test_a_huge_outlier_does_not_flatten_its_column():
     model = DecisionTreeClassifier(random_state=0).fit(X[:10], y[:10])
     scores = [STRATEGY.score_samples(model, rows, X[:10], y[:10])[:-1] for rows in (X, spiked)]
     assert np.corrcoef(scores)[0, 1] > 0.95
-    assert numeric_view(spiked, None, None)[:-1, 0].std() > 0.1
+    assert NumericView(spiked, None, None).columns[:-1, 0].std() > 0.1
 
 
 def test_users_features_replace_the_rows_geometry():
@@ -183,7 +183,7 @@ def test_bags_of_words_give_the_same_picks_dense_sparse_or_shuffled():
         STRATEGY(holder(X[:12], labels), X, 5)[0].tolist() for X in (bags, bags.toarray(), shuffled)
     ]
     assert picks[0] == picks[1] == picks[2]
-    assert numeric_view(bags, None, None).shape == (150, 24)
+    assert NumericView(bags, None, None).columns.shape == (150, 24)
 
 
 def test_a_sparse_pool_is_never_made_dense():
@@ -200,4 +200,6 @@ def test_measurements_beside_a_bag_of_words_keep_their_own_columns():
     rng = np.random.default_rng(0)
     measured = rng.random((200, 2))
     rows = sparse.hstack([sparse.random_array((200, 900), density=0.01, rng=rng), measured], "csr")
-    np.testing.assert_array_equal(numeric_view(rows, None, None)[:, :2], unit_columns(measured))
+    np.testing.assert_array_equal(
+        NumericView(rows, None, None).columns[:, :2], unit_columns(measured)
+    )

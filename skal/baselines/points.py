@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skal.inputs.labels import encode
 from skal.inputs.rows import join, take
-from skal.inputs.view import check_features, numeric_view
+from skal.inputs.view import NumericView, check_features
 from skal.state.sample import Positions
 from skal.strategy.base import Scores
 from skal.strategy.request import Request
@@ -50,7 +50,9 @@ class Points:
         rows = request.pool if whole else take(request.pool, np.r_[self.sample, positions])
         rows = join(take(request.labelled, self.kept), rows) if n else rows
         measured = n + len(self.sample)
-        points = numeric_view(rows, request.estimator, self._features, measured).astype(float)
+        points = NumericView(rows, request.estimator, self._features, measured).columns.astype(
+            float
+        )
         return points[:n], points[n + positions] if whole else points[measured:]
 
     def score(self, rule: Callable[[Matrix, Matrix], Scores]) -> Scores:

@@ -15,7 +15,7 @@ from skal.cli.terminal import printable, say
 from skal.evaluation import Comparison, compare
 from skal.inputs.vectoriser import Vectoriser
 from skal.labelling.model import CLASSIFIER
-from skal.policy import resolve_policy
+from skal.policy import Policy
 from skal.strategy import MetaRLQueryStrategy
 
 MAX_ROWS = 5000  # in a trial's pool, and in its test set
@@ -41,7 +41,7 @@ def run(options: Namespace) -> None:
     )
     check_destination(options.plot, options.file)
     known: dict[str, Any] = BASELINES | {
-        "skal": MetaRLQueryStrategy(resolve_policy(options.policy))
+        "skal": MetaRLQueryStrategy(Policy.resolve(options.policy))
     }
     if options.file is None:
         title, (X, y) = "Handwritten digits", load_digits(return_X_y=True)

@@ -11,7 +11,7 @@ from skal._files import check_destination
 from skal.cli.tables import labelled_rows
 from skal.cli.terminal import note, say
 from skal.inputs.vectoriser import Vectoriser
-from skal.policy import resolve_policy
+from skal.policy import Policy
 from skal.sheets import is_table
 from skal.state.embedding import MAX_COLUMNS
 from skal.training import fit_policy
@@ -24,7 +24,7 @@ def run(options: Namespace) -> None:
     files = [path for path in sorted(options.folder.iterdir()) if is_table(path)]
     require(files, f"{options.folder} holds no CSV, TSV, Parquet or Excel file")
     check_destination(options.out, *files)
-    start = None if options.from_scratch else resolve_policy(options.policy)
+    start = None if options.from_scratch else Policy.resolve(options.policy)
     datasets = {}
     for path in files:
         note([f"Reading {path.name}."])

@@ -1,4 +1,4 @@
-"""Read a modAL `Committee`, which has no estimator or labels of its own, as one learner."""
+"""Read any learner, even a modAL `Committee`, as one estimator and its labels."""
 
 from functools import reduce
 from typing import Any
@@ -30,7 +30,16 @@ class Consensus:
         return votes / len(self.members)
 
 
-def read_committee(learners: list[Any]) -> tuple[Any, Rows | None, NDArray[Any] | None]:
+def read_learner(learner: Any) -> tuple[Any, Any, Any]:
+    """Return the estimator, labelled rows and labels of a learner, committee or bare classifier."""
+    if hasattr(learner, "learner_list"):
+        return _read_committee(learner.learner_list)
+    if hasattr(learner, "X_training"):
+        return learner.estimator, learner.X_training, learner.y_training
+    return learner, None, None
+
+
+def _read_committee(learners: list[Any]) -> tuple[Any, Rows | None, NDArray[Any] | None]:
     """Return the members' consensus, and the labelled rows that any of them holds."""
     estimators = [check_classifier(learner.estimator) for learner in learners]
     fitted = [tolerate_new_categories(one) for one in estimators if can_score(one)]

@@ -40,7 +40,7 @@ class ColumnScale:
         return np.asarray((filled.clip(self.floor, self.ceiling) - self.low) / self.span)
 
 
-def unit_columns(X: Matrix, n_measured: int | None = None) -> NDArray[np.float32]:
-    """Rescale each column of ``(rows, columns)`` so that its first rows, or all, span [0, 1]."""
+def unit_columns(X: Matrix) -> NDArray[np.float32]:
+    """Rescale each column of ``(rows, columns)`` to span [0, 1]."""
     X = X.astype(float, copy=False)
-    return ColumnScale.fit(X[:n_measured]).transform(X).astype(np.float32)
+    return ColumnScale.fit(X).transform(X).astype(np.float32)

@@ -76,8 +76,15 @@ class Vectoriser(TransformerMixin, BaseEstimator):
             return np.asarray(values)
         numbers = np.full(values.shape, np.nan)
         for column in set(range(values.shape[1])) - set(self.vocabularies_):
-            numbers[:, column] = [_number(cell) for cell in values[:, column]]
+            numbers[:, column] = as_numbers(values[:, column])
         return numbers
+
+
+def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Read cells as numbers and dates. Any other cell is a gap."""
+    if values.dtype != object:
+        return values
+    return np.array([_number(cell) for cell in values.flat]).reshape(values.shape)
 
 
 def words(text: str) -> list[str]:

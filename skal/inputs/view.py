@@ -1,5 +1,6 @@
 """The numeric view: the columns in which the policy measures distances between rows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,39 +9,42 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
 from skal._checks import require
+from skal.inputs.compaction import COMPONENTS, Placer, compact
 from skal.inputs.estimator import seeded_clone
 from skal.inputs.rows import Rows, as_rows, cells, column_names, take_columns
-from skal.inputs.scaling import unit_columns
-from skal.inputs.vectoriser import Vectoriser
-
-WIDE = 128
-COMPONENTS = 24
+from skal.inputs.scaling import ColumnScale, Matrix
+from skal.inputs.vectoriser import Vectoriser, as_numbers
 
 
-def numeric_view(
-    rows: Rows, estimator: Any, features: Any, n_measured: int | None = None
-) -> NDArray[np.float32]:
-    """Return ``(rows, columns)`` in [0, 1] for a few hundred labelled and pool rows.
+class NumericView:
+    """Columns in [0, 1] for a few hundred labelled and pool rows, and for rows that come later.
 
-    Everything is fitted on these rows. A pipeline's own transformers have seen only the labelled
+    Everything is fitted on those rows. A pipeline's own transformers have seen only the labelled
     ones, which early on are a poor guide to the pool. With ``n_measured``, only that many rows
     set the columns' ranges, and later ones may lie outside them.
+
+    Attributes
+    ----------
+    columns : (rows, columns)
     """
-    X = _columns_read(rows, estimator) if features is None else _users_features(rows, features)
-    values = X if sparse.issparse(X) else cells(X)
-    if values.dtype != object:
-        return unit_columns(_compact(values), n_measured)
-    values = values if len(X.shape) > 1 else X
-    parts = Vectoriser().fit(values).parts(values)
-    # A text column gets only a few components, or its words would drown the other columns.
-    return unit_columns(
-        np.hstack([_compact(part, max_width=COMPONENTS) for part in parts]), n_measured
-    )
+
+    def __init__(
+        self, rows: Rows, estimator: Any, features: Any, n_measured: int | None = None
+    ) -> None:
+        X, self._read = (
+            _columns_read(rows, estimator) if features is None else _users_features(rows, features)
+        )
+        numbers, self._encode = _encode(X)
+        numbers = numbers.astype(float, copy=False)
+        self._scale = ColumnScale.fit(numbers[:n_measured])
+        self.columns = self._scale.transform(numbers).astype(np.float32)
+
+    def place(self, rows: Rows) -> NDArray[np.float32]:
+        """Return the same columns for other rows."""
+        return self._scale.transform(self._encode(self._read(rows))).astype(np.float32)
 
 
 def check_features(features: Any) -> None:
@@ -52,13 +56,34 @@ def check_features(features: Any) -> None:
         )
 
 
-def _users_features(rows: Rows, features: Any) -> Rows:
-    if not hasattr(features, "transform"):
-        vectors = features(rows)
-    elif _needs_fitting(features):
-        vectors = seeded_clone(features, 0).fit_transform(rows)
+def _encode(X: Rows) -> tuple[Matrix, Placer]:
+    """Turn rows into dense numbers. Also return the function that does so for later rows."""
+    values = X if sparse.issparse(X) else cells(X)
+    if values.dtype != object:
+        numbers, place = compact(values)
+        return numbers, lambda new: place(new if sparse.issparse(new) else as_numbers(cells(new)))
+    values = values if len(X.shape) > 1 else X
+    vectoriser = Vectoriser().fit(values)
+    # A text column gets only a few components, or its words would drown the other columns.
+    blocks, placers = zip(
+        *(compact(part, max_width=COMPONENTS) for part in vectoriser.parts(values)), strict=True
+    )
+    return np.hstack(blocks), lambda new: np.hstack(
+        [place(part) for place, part in zip(placers, vectoriser.parts(new), strict=True)]
+    )
+
+
+def _users_features(rows: Rows, features: Any) -> tuple[Rows, Callable[[Rows], Rows]]:
+    if hasattr(features, "transform") and _needs_fitting(features):
+        features = seeded_clone(features, 0)
+        vectors = features.fit_transform(rows)
     else:
-        vectors = features.transform(rows)
+        vectors = getattr(features, "transform", features)(rows)
+    transform = getattr(features, "transform", features)
+    return _checked(vectors, rows), lambda new: _checked(transform(new), new)
+
+
+def _checked(vectors: Any, rows: Rows) -> Rows:
     vectors = as_rows(vectors, "The result of features")
     require(
         vectors.shape[0] == rows.shape[0],
@@ -76,14 +101,14 @@ def _needs_fitting(transformer: Any) -> bool:
     return False
 
 
-def _columns_read(rows: Rows, estimator: Any) -> Rows:
+def _columns_read(rows: Rows, estimator: Any) -> tuple[Rows, Callable[[Rows], Rows]]:
     """Drop what a leading `ColumnTransformer` drops: ids, notes, perhaps the label itself."""
     while isinstance(estimator, Pipeline) or hasattr(estimator, "estimator"):
         estimator = (
             estimator.steps[0][1] if isinstance(estimator, Pipeline) else estimator.estimator
         )
     if not isinstance(estimator, ColumnTransformer):
-        return rows
+        return rows, lambda new: new
     named: set[int] = set()
     kept: set[int] = set()
     for _, transformer, selection in estimator.transformers:
@@ -92,7 +117,7 @@ def _columns_read(rows: Rows, estimator: Any) -> Rows:
         kept.update([] if transformer == "drop" else selected)
     if estimator.remainder != "drop":
         kept.update(set(range(rows.shape[1])) - named)
-    return take_columns(rows, sorted(kept))
+    return take_columns(rows, sorted(kept)), lambda new: take_columns(new, sorted(kept))
 
 
 def _selected(rows: Rows, selection: Any) -> list[int]:
@@ -111,33 +136,3 @@ def _selected(rows: Rows, selection: Any) -> list[int]:
         )
     keys = [selection] if np.isscalar(selection) else list(selection)
     return list(positions[[position(key) for key in keys]])
-
-
-def _compact(X: Any, max_width: int = WIDE) -> NDArray[np.floating]:
-    """Return dense columns: those in use or, if they are many and mostly zero, their components.
-
-    Bags of words are nearly all the same distance apart. Their leading components are not.
-    """
-    if not sparse.issparse(X) and (X.shape[1] <= max_width or np.count_nonzero(X) > X.size / 10):
-        return X
-    X = sparse.coo_array(X, dtype=float)
-    X.eliminate_zeros()
-    used, columns, counts = np.unique(X.col, return_inverse=True, return_counts=True)
-    shape = X.shape[0], max(len(used), 1)
-    if len(used) <= max_width or X.nnz > shape[0] * shape[1] / 10:
-        return sparse.coo_array((X.data, (X.row, columns)), shape=shape).toarray()
-    if (full := counts >= 0.9 * shape[0]).any():  # measurements beside the words stay as they are
-        table = sparse.csc_array((X.data, (X.row, columns)), shape=shape)
-        return np.c_[table[:, full].toarray(), _compact(table[:, ~full], COMPONENTS)]
-
-    values = np.nan_to_num(X.data, posinf=0.0, neginf=0.0)
-    largest = np.full(len(used), np.finfo(float).tiny)
-    np.maximum.at(largest, columns, np.abs(values))
-    weights = (1 + np.log(shape[0] / counts)) * (counts > 1)
-    values = values / largest[columns] * weights[columns]
-    words = normalize(sparse.csr_array((values, (X.row, columns)), shape=shape))
-    # Working from the rows' similarities makes the order of the columns irrelevant.
-    similarity = (words @ words.T).toarray()
-    directions, variances, _ = randomized_svd(similarity, COMPONENTS, n_iter=2, random_state=0)
-    components = directions * np.sqrt(variances)
-    return components / (np.linalg.norm(components, axis=1, keepdims=True) + 0.01)

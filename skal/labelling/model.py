@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from skal.inputs.identity import fingerprints
 from skal.inputs.vectoriser import Vectoriser
 from skal.learner import ActiveLearner
-from skal.policy import PolicySource, resolve_policy
+from skal.policy import Policy, PolicySource
 from skal.state.sample import Positions
 from skal.strategy import MetaRLQueryStrategy
 
@@ -43,7 +43,7 @@ class TableModel:
     """Encodes a table once, and then learns and picks quickly whatever its size."""
 
     def __init__(self, frame: Any, policy: PolicySource, seed: int) -> None:
-        self._strategy = MetaRLQueryStrategy(resolve_policy(policy), random_state=seed)
+        self._strategy = MetaRLQueryStrategy(Policy.resolve(policy), random_state=seed)
         self._matrix = Vectoriser().fit_transform(frame)
         self._identities = fingerprints(self._matrix, np.arange(len(frame)))
         self.fit(np.arange(0), np.arange(0))

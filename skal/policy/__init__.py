@@ -1,6 +1,7 @@
 """The policy: its network, its file format and the weights that ship with skal."""
 
 from skal.policy.network import Architecture
-from skal.policy.policy import Policy, PolicyFileError, PolicySource, resolve_policy
+from skal.policy.policy import Policy, PolicySource
+from skal.policy.stored import PolicyFileError
 
-__all__ = ["Architecture", "Policy", "PolicyFileError", "PolicySource", "resolve_policy"]
+__all__ = ["Architecture", "Policy", "PolicyFileError", "PolicySource"]

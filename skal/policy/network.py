@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
-
 from skal._arrays import Array, namespace
 from skal._checks import require
+from skal.policy.layers import Weights, dense, dense_shapes, relu
 from skal.state import (
     EMBEDDING_SIZE,
     PAPER_POOL_FEATURES,
@@ -20,7 +19,6 @@ from skal.state import (
     State,
 )
 
-Weights = dict[str, Array]
 _OFFERED: dict[type[State], tuple[tuple[str, ...], tuple[str, ...]]] = {
     RichState: (ROW_FEATURES, POOL_FEATURES),
     AugmentedState: (PAPER_ROW_FEATURES, ()),
@@ -92,9 +90,7 @@ class Architecture:
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Return the shape of every array of weights."""
-        layers = self.layers().items()
-        matrices = {f"{name}.weight": shape for name, shape in layers}
-        return matrices | {f"{name}.bias": shape[:1] for name, shape in layers}
+        return dense_shapes(self.layers())
 
 
 @dataclass(frozen=True)
@@ -117,16 +113,6 @@ def read(architecture: Architecture, seen: Observation) -> Inputs:
     return Inputs(rows.clip(-8, 8), pool.clip(-8, 8), seen.columns, seen.embeddings, seen.varying)
 
 
-def initial_weights(architecture: Architecture, rng: np.random.Generator) -> Weights:
-    """Draw weights under which all rows score about the same."""
-    weights = {}
-    for name, shape in architecture.shapes().items():
-        scale = 0.0 if name.endswith("bias") else shape[1] ** -0.5
-        scale *= 0.1 if name.startswith("output") else 1.0
-        weights[name] = rng.normal(0.0, scale, shape).astype(np.float32)
-    return weights
-
-
 def forward(architecture: Architecture, weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
     """Return each row's score ``(episodes, rows)`` and code ``(episodes, rows, code)``.
 
@@ -140,15 +126,15 @@ def forward(architecture: Architecture, weights: Weights, inputs: Inputs) -> tup
     width, first = hidden.shape[-1], weights["hidden.0.weight"]
     if architecture.context:
         context = xp.concat([inputs.pool, described], axis=1)
-        context = _relu(_dense(weights, "context.1", _relu(_dense(weights, "context.0", context))))
-        shift, last = _dense(weights, "shift", context), _dense(weights, "output", context)[:, None]
+        context = relu(dense(weights, "context.1", relu(dense(weights, "context.0", context))))
+        shift, last = dense(weights, "shift", context), dense(weights, "output", context)[:, None]
     else:  # the output's bias would move all scores alike, so it is left out
         shift, last = inputs.pool @ first[:, width:].mT, weights["output.weight"]
     hidden = hidden @ first[:, :width].mT
     hidden += (weights["hidden.0.bias"] + shift)[:, None]
-    hidden = _relu(hidden)
+    hidden = relu(hidden)
     for depth in range(1, len(architecture.hidden)):
-        hidden = _relu(_dense(weights, f"hidden.{depth}", hidden))
+        hidden = relu(dense(weights, f"hidden.{depth}", hidden))
     return (last @ hidden.mT)[:, 0], code
 
 
@@ -169,20 +155,10 @@ def _encode(architecture: Architecture, weights: Weights, inputs: Inputs) -> tup
     described, encoder = _meta_network(weights, "encoder", inputs)
     summary = (shares.mT @ described)[:, 0]
     if architecture.augmented:  # constant columns are zero, so they add nothing
-        return _relu(inputs.columns.mT @ encoder), summary
+        return relu(inputs.columns.mT @ encoder), summary
     return inputs.columns.mT @ (4 * encoder * shares), summary
 
 
 def _meta_network(weights: Weights, name: str, inputs: Inputs) -> tuple[Array, Array]:
-    hidden = _relu(_dense(weights, f"{name}.0", inputs.embeddings))
-    return hidden, _dense(weights, f"{name}.1", hidden)
-
-
-def _dense(weights: Weights, name: str, values: Array) -> Array:
-    result = values @ weights[f"{name}.weight"].mT
-    result += weights[f"{name}.bias"]
-    return result
-
-
-def _relu(values: Array) -> Array:
-    return values.clip(0, None)
+    hidden = relu(dense(weights, f"{name}.0", inputs.embeddings))
+    return hidden, dense(weights, f"{name}.1", hidden)

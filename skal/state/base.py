@@ -8,7 +8,7 @@ from array_api_compat import is_array_api_obj
 
 from skal._arrays import Array, as_float, namespace, one_hot, total
 from skal.state.embedding import bin_membership, liveliest_columns
-from skal.state.verdict import ABSENT, posteriors
+from skal.state.verdict import beliefs
 
 Features = dict[str, Array]
 
@@ -104,10 +104,7 @@ class State(ABC):
         That is each episode's commonest. Following it, not "class 1", makes names irrelevant.
         """
         xp = namespace(logits)
-        taught = as_float(xp.sum(self._targets, axis=-1, keepdims=True) > 0)
-        known = xp.maximum(taught, as_float(logits[..., :1] > ABSENT))
-        # Before any fit every logit is ABSENT; classes that nobody has seen must not count.
-        posterior = posteriors(logits - 100 * (1 - known)) * known
+        known, posterior = beliefs(logits, self._targets)
         return known, posterior, xp.argmax(total(posterior, self._mass[:, None])[..., 0], axis=1)
 
 

@@ -11,7 +11,8 @@ from skal.state.surrogates import NOISE, Surrogates
 from skal.state.verdict import Verdict
 
 
-def _for_each_kernel(*names: str) -> tuple[str, ...]:
+def for_each_kernel(*names: str) -> tuple[str, ...]:
+    """Name the features that each surrogate gives its own version of."""
     return tuple(f"{kernel}_{name}" for name in names for kernel in KERNELS)
 
 
@@ -22,14 +23,14 @@ ROW_FEATURES = (
     *("relative_lean", "residual_lean", "first_anchor", "second_anchor"),
     *("first_distance", "second_distance", "asked_distance", "pending_closeness"),
     *("smooth_density", "local_density", "radius"),
-    *_for_each_kernel("support", "relative_support", "rival", "lean"),
-    *_for_each_kernel("variance", "reduction", "boundary_reduction", "pull", "consensus_pull"),
+    *for_each_kernel("support", "relative_support", "rival", "lean"),
+    *for_each_kernel("variance", "reduction", "boundary_reduction", "pull", "consensus_pull"),
 )
 POOL_FEATURES = (
     *("labels", "few_labels", "classes", "cold", "balance", "pending"),
     *("margin_scale", "training_error", "training_margin", "asked_reach"),
     *("concentration", "radius_spread", "sharpness", "width"),
-    *_for_each_kernel("agreement", "misfit", "mean_reduction", "pull_scale"),
+    *for_each_kernel("agreement", "misfit", "mean_reduction", "pull_scale"),
 )
 
 
@@ -52,14 +53,29 @@ def classifier_features(verdict: Verdict, posterior: Array) -> tuple[Features, F
     return rows, {"margin_scale": xp.log(verdict.scale + 0.05)}
 
 
-def label_features(
-    verdict: Verdict, posterior: Array, targets: Array, nearest: Array
-) -> tuple[Features, Features]:
-    """Say how many labels each class has, where they lie, and how well they are fitted.
+def label_features(verdict: Verdict, targets: Array, nearest: Array) -> Features:
+    """Say how many labels each class has, and where they lie.
 
-    ``posterior`` and ``targets`` are ``(episodes, classes, all rows)``; ``nearest`` is each pool
-    row's distance to each class's labels.
+    ``targets`` is ``(episodes, classes, all rows)``; ``nearest`` is each pool row's distance to
+    each class's labels.
     """
+    xp = namespace(targets)
+    return {
+        **_of_both_classes("labels", relative_counts(targets), verdict),
+        **_of_both_classes("distance", xp.log(nearest + 0.1), verdict),
+    }
+
+
+def relative_counts(targets: Array) -> Array:
+    """Compare each class's number of labels with the mean, ``(episodes, classes, 1)``."""
+    xp = namespace(targets)
+    counts = xp.sum(targets, axis=-1, keepdims=True)
+    n_classes = xp.sum(as_float(counts > 0), axis=1, keepdims=True).clip(1, None)
+    return 2 * xp.log((counts + 0.5) / (xp.sum(counts, axis=1, keepdims=True) / n_classes + 0.5))
+
+
+def label_summary(posterior: Array, targets: Array) -> Features:
+    """Count the labels and say how well they are fitted; both are ``(episodes, classes, rows)``."""
     xp = namespace(targets)
     counts = xp.sum(targets, axis=-1)
     n_labels = xp.sum(counts, axis=-1, keepdims=True)
@@ -67,12 +83,7 @@ def label_features(
     shares, labelled = normalise(counts), normalise(xp.sum(targets, axis=1))
     own = xp.sum(posterior * targets, axis=1)
     rival = xp.max(posterior * (1 - targets), axis=1)
-    relative_counts = xp.log((counts + 0.5) / (n_labels / n_classes.clip(1, None) + 0.5))
-    rows = {
-        **_of_both_classes("labels", 2 * relative_counts[..., None], verdict),
-        **_of_both_classes("distance", xp.log(nearest + 0.1), verdict),
-    }
-    pool = {
+    return {
         "labels": xp.log(n_labels.clip(1, 1000)) - 3,
         "few_labels": 4 / (n_labels + 2),
         "classes": xp.log(n_classes.clip(2, 32) / 2),
@@ -81,7 +92,6 @@ def label_features(
         "training_error": 4 * total(as_float(own <= rival), labelled),
         "training_margin": 3 * total(own - rival, labelled) - 1,
     }
-    return rows, pool
 
 
 def placement_features(
@@ -200,4 +210,4 @@ def _of_both_classes(name: str, by_class: Array, verdict: Verdict) -> Features:
 
 def _by_kernel(**features: Array) -> Features:
     columns = [values[:, index] for values in features.values() for index in range(len(KERNELS))]
-    return dict(zip(_for_each_kernel(*features), columns, strict=True))
+    return dict(zip(for_each_kernel(*features), columns, strict=True))

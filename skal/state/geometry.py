@@ -21,74 +21,118 @@ class Geometry:
     pool_features: dict[str, Array]  # each (episodes, 1)
 
 
-def measure(columns: Array, mass: Array, n_labelled: int) -> tuple[Geometry, Array]:
-    """Return the geometry, and the priors ``(episodes, kernels, rows, rows)`` in ``KERNELS`` order.
+class Space:
+    """The frame that some rows set, in which they and any later rows are compared.
 
-    ``columns`` is ``(episodes, rows, columns)`` in [0, 1], labelled rows first. ``mass`` is
-    ``(episodes, rows)``: how many rows of the data each one stands for.
+    Parameters
+    ----------
+    columns : (episodes, rows, columns)
+        Values in [0, 1], labelled rows first.
+    weights : (episodes, rows)
+        Each row's share of the data.
+    n_labelled : int
+
+    Attributes
+    ----------
+    points, norm
+        Those rows, as `place` gives them.
+    features : dict of (episodes, 1)
+        What the space says of the pool as a whole.
     """
-    xp = namespace(columns)
-    weights = normalise(mass)
-    centred = columns - weights[:, None, :] @ columns
-    variance = weights[:, None, :] @ (centred * centred)
-    # Halfway to unit variance: all the way would make rare indicator columns dominate.
-    points = centred / (variance + TINY) ** 0.25
-    points = points / xp.sqrt(total(xp.sum(points * points, axis=-1), weights) + TINY)[..., None]
-    norm = xp.sum(points * points, axis=-1)
-    # Rows far from a tight pool would make the kernels too ill-conditioned for single precision.
-    shrink = MAX_NORM / norm.clip(MAX_NORM, None)
-    points, norm = points * xp.sqrt(shrink)[..., None], norm * shrink
 
-    # These are the largest arrays of a query, so they are built in place.
-    shape = len(points), len(KERNELS), points.shape[1], points.shape[1]
-    priors = xp.empty(shape, dtype=points.dtype, device=device(points))
-    linear, principal, smooth, local = (priors[:, index] for index in range(len(KERNELS)))
-    squared = -2 * points @ points.mT
-    linear[...] = -0.5 * squared
-    squared += norm[:, :, None]
-    squared += norm[:, None, :]
-    squared = squared.clip(0, 20)
-    principal[...] = _principal_kernel(points, linear, weights)
-    concentration = total(xp.linalg.diagonal(principal), weights) + 1e-3
-    principal /= concentration[..., None]
-    sharpness = 2 / _neighbourhood(squared[:, n_labelled:, n_labelled:])
-    smooth[...] = xp.exp(-squared)
-    local[...] = xp.exp((squared * -sharpness[..., None]).clip(-20, None))
+    def __init__(self, columns: Array, weights: Array, n_labelled: int) -> None:
+        xp = namespace(columns)
+        self._centre = weights[:, None, :] @ columns
+        centred = columns - self._centre
+        variance = weights[:, None, :] @ (centred * centred)
+        # Halfway to unit variance: all the way would make rare indicator columns dominate.
+        unit = (variance + TINY) ** 0.25
+        size = xp.sqrt(xp.sum(variance / (unit * unit), axis=-1, keepdims=True) + TINY)
+        self._unit = unit * size
+        self.points, self.norm = points, norm = self.place(columns)
 
+        # The principal kernel weights each direction by its variance. Both orders give it.
+        weighted = points.mT * weights[:, None, :]
+        if points.shape[-1] < points.shape[-2]:
+            principal = (weighted @ points) @ points.mT
+        else:
+            principal = weighted @ (points @ points.mT)
+        concentration = total(xp.sum(points.mT * principal, axis=1), weights) + 1e-3
+        self._principal = principal / concentration[..., None]
+
+        pool, few = slice(n_labelled, None), slice(n_labelled, n_labelled + 32)
+        squared = _squared(points[:, few] @ points[:, pool].mT, norm[:, few], norm[:, pool])
+        self._sharpness = 2 / _neighbourhood(squared)
+        width = xp.sum(as_float(variance > 0), axis=-1)
+        self.features = {
+            "concentration": xp.log(concentration + 0.005) + 1.5,
+            "radius_spread": xp.log(spread(norm - 1, weights) + 0.05),
+            "sharpness": xp.log(self._sharpness) - 1,
+            "width": xp.log(width.clip(1, 256)) - 2.5,
+        }
+
+    def place(self, columns: Array) -> tuple[Array, Array]:
+        """Return the points for ``(episodes, rows, columns)``, and their squared lengths."""
+        points = (columns - self._centre) / self._unit
+        norm = (points * points).sum(-1)
+        # Rows far from a tight pool would leave the kernels ill-conditioned in single precision.
+        shrink = MAX_NORM / norm.clip(MAX_NORM, None)
+        return points * (shrink**0.5)[..., None], norm * shrink
+
+    def compare(self, points: Array, norm: Array) -> tuple[Array, Array]:
+        """Return placed rows' priors and squared distances to the space's own rows.
+
+        The priors are ``(episodes, kernels, rows, own rows)``, in ``KERNELS`` order.
+        """
+        xp = namespace(points)
+        # These are the largest arrays of a query, so they are built in place.
+        shape = len(points), len(KERNELS), points.shape[1], self.points.shape[1]
+        priors = xp.empty(shape, dtype=points.dtype, device=device(points))
+        priors[:, 0] = products = points @ self.points.mT
+        squared = _squared(products, norm, self.norm)
+        priors[:, 1] = points @ self._principal
+        priors[:, 2] = xp.exp(-squared)
+        priors[:, 3] = xp.exp((squared * -self._sharpness[..., None]).clip(-20, None))
+        priors += INTERCEPT
+        return priors, squared
+
+
+def measure(columns: Array, mass: Array, n_labelled: int) -> tuple[Geometry, Array]:
+    """Return the geometry, and the priors ``(episodes, kernels, rows, rows)``.
+
+    The arguments are as in `Space`, but ``mass`` says how many rows of the data each stands for.
+    """
+    xp, weights = namespace(columns), normalise(mass)
+    space = Space(columns, weights, n_labelled)
+    priors, squared = space.compare(space.points, space.norm)
     row_features = {
-        "smooth_density": _density(smooth, weights),
-        "local_density": _density(local, weights),
-        "radius": xp.sqrt(norm).clip(0, 4) - 1,
-    }
-    priors += INTERCEPT
-    width = xp.sum(as_float(variance > 0), axis=-1)
-    pool_features = {
-        "concentration": xp.log(concentration + 0.005) + 1.5,
-        "radius_spread": xp.log(spread(norm - 1, weights) + 0.05),
-        "sharpness": xp.log(sharpness) - 1,
-        "width": xp.log(width.clip(1, 256)) - 2.5,
+        "smooth_density": _density(priors[:, 2], weights),
+        "local_density": _density(priors[:, 3], weights),
+        "radius": xp.sqrt(space.norm).clip(0, 4) - 1,
     }
     pool_rows = {name: values[:, n_labelled:] for name, values in row_features.items()}
-    return Geometry(xp.sqrt(squared[:, n_labelled:]), pool_rows, pool_features), priors
+    return Geometry(xp.sqrt(squared[:, n_labelled:]), pool_rows, space.features), priors
 
 
-def _principal_kernel(points: Array, linear: Array, weights: Array) -> Array:
-    """Weight each direction by its variance, multiplying in the cheaper order."""
-    if points.shape[-1] < points.shape[-2]:
-        return points @ ((points.mT * weights[:, None, :]) @ points) @ points.mT
-    return (linear * weights[:, None, :]) @ linear
+def _squared(products: Array, norm: Array, other_norm: Array) -> Array:
+    """Turn dot products into squared distances, reusing their memory."""
+    products *= -2
+    products += norm[:, :, None]
+    products += other_norm[:, None, :]
+    return products.clip(0, 20)
 
 
 def _neighbourhood(squared: Array) -> Array:
     """Estimate the squared radius that holds a tenth of the pool around a typical row."""
     xp = namespace(squared)
-    ordered = xp.sort(squared[:, :32], axis=-1, stable=False)
+    ordered = xp.sort(squared, axis=-1, stable=False)
     return xp.mean(ordered[..., squared.shape[-1] // 10], axis=-1, keepdims=True) + 0.02
 
 
-def _density(kernel: Array, weights: Array) -> Array:
+def _density(prior: Array, weights: Array) -> Array:
     """Return the standardised log density, without each row's own contribution."""
-    xp = namespace(kernel)
-    density = xp.log(((kernel @ weights[..., None])[..., 0] - weights).clip(0, None) + 1e-3)
+    xp = namespace(prior)
+    density = (prior @ weights[..., None])[..., 0] - INTERCEPT - weights
+    density = xp.log(density.clip(0, None) + 1e-3)
     density = density - total(density, weights)
     return (density / (spread(density, weights) + 0.01)).clip(-4, 4)

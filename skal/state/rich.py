@@ -62,16 +62,17 @@ class RichState(State):
         self._to_labelled = xp.min(self._to_class, axis=1)
 
         taught = as_float(xp.sum(self._targets, axis=-1, keepdims=True) > 0)
-        misfit = surrogates.misfit(self._n_labelled, xp.sum(taught, axis=1))
+        misfit = surrogates.evidence.misfit(self._n_labelled, xp.sum(taught, axis=1))
         sure = features.classifier_features(self._verdict, posterior[..., pool])
-        held = features.label_features(self._verdict, posterior, self._targets, self._to_class)
+        held = features.label_features(self._verdict, self._targets, self._to_class)
+        summary = features.label_summary(posterior, self._targets)
         placed = features.placement_features(self._verdict, logits, posterior, self._targets)
         *backed, self._doubt = features.opinion_features(self._verdict, surrogates.mean, misfit)
 
         followed = posterior[positions(len(logits), logits), commonest]
         self._between_picks = Observation(
-            self._geometry.row_features | sure[0] | held[0] | placed | backed[0],
-            self._geometry.pool_features | sure[1] | held[1] | backed[1],
+            self._geometry.row_features | sure[0] | held | placed | backed[0],
+            self._geometry.pool_features | sure[1] | summary | backed[1],
             self._columns,
             embed(self._bins, unlabelled, labelled * self._mass, followed),
             self._varying,

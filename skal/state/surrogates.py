@@ -1,10 +1,49 @@
 """Gaussian processes fitted to the labels: cheap second opinions beside any classifier."""
 
+from dataclasses import dataclass
+
 from array_api_compat import device
 
-from skal._arrays import Array, namespace, positions, subtract_outer
+from skal._arrays import Array, invert_lower, namespace, positions, subtract_outer
 
 NOISE = 0.5
+
+
+@dataclass
+class Evidence:
+    """The three sums, each ``(episodes, kernels)``, that give the marginal likelihood."""
+
+    squares: Array
+    shared_squares: Array
+    log_volume: Array
+
+    def misfit(self, n_labelled: int, n_classes: Array) -> Array:
+        """Return how badly each kernel explains the labels, ``(episodes, kernels)``.
+
+        It is the negative log marginal likelihood per label, at the best overall scale, of the
+        differences between classes.
+        """
+        xp = namespace(self.squares)
+        count = max(n_labelled, 1)
+        contrast = (self.squares - self.shared_squares / n_classes.clip(1, None)).clip(0, None)
+        return (xp.log(contrast / count + 0.02) + self.log_volume / count) / 2
+
+
+def regress(priors: Array, targets: Array) -> tuple[Array, Array, Evidence]:
+    """Fit each kernel to ``targets``; the arguments are as in `Surrogates`.
+
+    Returns the matrix that whitens a row's priors with the labelled rows, and the whitened targets.
+    """
+    xp, n = namespace(priors), targets.shape[-1]
+    noise = NOISE * xp.eye(n, dtype=priors.dtype, device=device(priors))
+    whiten = invert_lower(xp.linalg.cholesky(priors[..., :n, :n] + noise))
+    surprises = targets[:, None] @ whiten.mT
+    evidence = Evidence(
+        xp.sum(surprises**2, axis=(-2, -1)),
+        xp.sum(xp.sum(surprises, axis=-2) ** 2, axis=-1),
+        -2 * xp.sum(xp.log(xp.linalg.diagonal(whiten)), axis=-1),
+    )
+    return whiten, surprises, evidence
 
 
 class Surrogates:
@@ -21,20 +60,12 @@ class Surrogates:
     """
 
     def __init__(self, priors: Array, targets: Array) -> None:
-        xp = namespace(priors)
         n = targets.shape[-1]
-        noise = NOISE * xp.eye(n, dtype=priors.dtype, device=device(priors))
-        whiten = xp.linalg.inv(xp.linalg.cholesky(priors[..., :n, :n] + noise))
+        whiten, surprises, self.evidence = regress(priors, targets)
         basis = whiten @ priors[..., :n, n:]
-        surprises = targets[:, None] @ whiten.mT
-
         self.mean = surprises @ basis  # (episodes, kernels, classes, pool rows)
         self.covariance = -basis.mT @ basis
         self.covariance += priors[..., n:, n:]
-        # The three sums from which `misfit` works out the marginal likelihood.
-        self._squares = xp.sum(surprises**2, axis=(-2, -1))
-        self._shared_squares = xp.sum(xp.sum(surprises, axis=-2) ** 2, axis=-1)
-        self._log_volume = -2 * xp.sum(xp.log(xp.linalg.diagonal(whiten)), axis=-1)
         self._waiting: list[tuple[Array, Array, Array]] = []
 
     def ask(self, picks: Array) -> None:
@@ -54,18 +85,7 @@ class Surrogates:
         for index, (picks, basis, deviation) in enumerate(self._waiting):
             surprise = (targets[:, None, :, index] - self.mean[episodes, :, :, picks]) / deviation
             self.mean += surprise[..., None] * basis[..., None, :]
-            self._squares += xp.sum(surprise**2, axis=-1)
-            self._shared_squares += xp.sum(surprise, axis=-1) ** 2
-            self._log_volume += 2 * xp.log(deviation[..., 0])
+            self.evidence.squares += xp.sum(surprise**2, axis=-1)
+            self.evidence.shared_squares += xp.sum(surprise, axis=-1) ** 2
+            self.evidence.log_volume += 2 * xp.log(deviation[..., 0])
         self._waiting = []
-
-    def misfit(self, n_labelled: int, n_classes: Array) -> Array:
-        """Return how badly each kernel explains the labels, ``(episodes, kernels)``.
-
-        It is the negative log marginal likelihood per label, at the best overall scale, of the
-        differences between classes.
-        """
-        xp = namespace(self._squares)
-        count = max(n_labelled, 1)
-        contrast = (self._squares - self._shared_squares / n_classes.clip(1, None)).clip(0, None)
-        return (xp.log(contrast / count + 0.02) + self._log_volume / count) / 2

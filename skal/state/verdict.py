@@ -47,6 +47,15 @@ def judge(logits: Array, known: Array, hint: Array, weights: Array) -> Verdict:
     )
 
 
+def beliefs(logits: Array, targets: Array) -> tuple[Array, Array]:
+    """Return the known classes ``(episodes, classes, 1)``, and the posterior over them."""
+    xp = namespace(logits)
+    taught = as_float(xp.sum(targets, axis=-1, keepdims=True) > 0)
+    known = xp.maximum(taught, as_float(logits[..., :1] > ABSENT))
+    # Before any fit every logit is ABSENT; classes that nobody has seen must not count.
+    return known, posteriors(logits - 100 * (1 - known)) * known
+
+
 def posteriors(logits: Array) -> Array:
     """Apply the softmax across the classes of ``(episodes, classes, rows)``."""
     xp = namespace(logits)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from skal.inputs.committee import read_committee
+from skal.inputs.committee import read_learner
 from skal.state.sample import Positions
 from skal.strategy.request import Request, check_batch, check_request
 
@@ -33,12 +33,7 @@ class PoolStrategy(BaseEstimator, ABC):
         positions, scores : ndarray of shape (n_instances,)
             The picks in order, and the score of each when it was picked.
         """
-        if hasattr(learner, "learner_list"):
-            estimator, X, y = read_committee(learner.learner_list)
-        elif hasattr(learner, "X_training"):
-            estimator, X, y = learner.estimator, learner.X_training, learner.y_training
-        else:
-            estimator, X, y = learner, None, None
+        estimator, X, y = read_learner(learner)
         return self._checked_pick(check_request(estimator, X_pool, X, y), n_instances, exclude)
 
     def query(

@@ -6,7 +6,7 @@ import numpy as np
 
 from skal._checks import resolve_seed
 from skal.inputs.view import check_features
-from skal.policy import Policy, PolicySource, resolve_policy
+from skal.policy import Policy, PolicySource
 from skal.state import State
 from skal.state.sample import Positions, shortlist_and_sample
 from skal.strategy.base import PoolStrategy, Scores
@@ -98,7 +98,7 @@ class MetaRLQueryStrategy(PoolStrategy):
         check_features(self.features)
         # Each new label brings a new sample, so no part of a large pool is left out for good.
         rng = np.random.default_rng([resolve_seed(self.random_state), len(request.labels)])
-        return resolve_policy(self.policy), Scene(request, self.features, rng), rng
+        return Policy.resolve(self.policy), Scene(request, self.features, rng), rng
 
 
 def _temperature(n_pending: int, n_labelled: int) -> float:

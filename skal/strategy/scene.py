@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from skal.inputs.labels import encode
 from skal.inputs.logits import class_logits, margins
-from skal.inputs.rows import chunks, join, take
-from skal.inputs.view import numeric_view
+from skal.inputs.rows import Rows, chunks, join, take
+from skal.inputs.view import NumericView
 from skal.state import State
 from skal.state.sample import Positions
 from skal.state.verdict import ABSENT
@@ -19,9 +19,17 @@ STAND_INS = 8  # with many more, the policy takes the model for settled and pick
 
 
 class Scene:
-    """The classifier and the labelled rows, against which any few pool rows can be judged."""
+    """The classifier and the labelled rows, against which any few pool rows can be judged.
 
-    def __init__(self, request: Request, features: Any, rng: np.random.Generator) -> None:
+    Attributes
+    ----------
+    codes, mass : (labelled rows kept,)
+        Each one's class code, and how many labelled rows it stands for.
+    """
+
+    def __init__(
+        self, request: Request, features: Any, rng: np.random.Generator, limit: int = MAX_LABELLED
+    ) -> None:
         self._request, self._features = request, features
         rows, labels = request.labelled, request.labels
         if request.has_opinion and len(labels) == 0:
@@ -31,9 +39,9 @@ class Scene:
             winners = class_logits(request.estimator, rows).argmax(axis=1)
             labels = np.asarray(request.estimator.classes_)[winners]
         codes, classes = encode(labels)
-        kept = _representatives(codes, rng)
-        self._rows, self._codes = take(rows, kept), codes[kept]
-        self._mass = np.full(len(kept), len(codes) / max(len(kept), 1), dtype=np.float32)
+        kept = _representatives(codes, limit, rng)
+        self._rows, self.codes = take(rows, kept), codes[kept]
+        self.mass = np.full(len(kept), len(codes) / max(len(kept), 1), dtype=np.float32)
 
         slots = {label: slot for slot, label in enumerate(classes.tolist())}
         known = np.asarray(request.estimator.classes_).tolist() if request.has_opinion else []
@@ -51,22 +59,27 @@ class Scene:
 
     def state(self, kind: type[State], positions: Positions, mass: NDArray[np.float32]) -> State:
         """Return a one-episode state whose pool is the rows at ``positions``."""
-        request = self._request
-        rows = take(request.pool, positions)
-        rows = join(self._rows, rows) if len(self._codes) else rows
+        view, logits = self.survey(take(self._request.pool, positions))
+        mass = np.r_[self.mass, mass]
+        return kind(view.columns[None], mass[None], self.codes[None], logits[None])
+
+    def survey(self, rows: Rows) -> tuple[NumericView, NDArray[np.float32]]:
+        """Return the numeric view and the logits of the labelled rows, followed by ``rows``."""
+        rows = join(self._rows, rows) if len(self.codes) else rows
+        return NumericView(rows, self._request.estimator, self._features), self.logits(rows)
+
+    def logits(self, rows: Rows) -> NDArray[np.float32]:
+        """Return ``(classes, rows)`` logits, in the order of the codes."""
         logits = np.full((self._n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
-        if request.has_opinion:
-            scores = class_logits(request.estimator, rows).T
-            logits[self._slots] = (scores - scores.max(axis=0)).clip(-100, None)
-        columns = numeric_view(rows, request.estimator, self._features)
-        return kind(columns[None], np.r_[self._mass, mass][None], self._codes[None], logits[None])
+        if self._request.has_opinion:
+            scores = class_logits(self._request.estimator, rows).T
+            logits[self._slots] = np.maximum(scores - scores.max(axis=0), -100)
+        return logits
 
 
-def _representatives(codes: NDArray[np.intp], rng: np.random.Generator) -> Positions:
+def _representatives(codes: NDArray[np.intp], limit: int, rng: np.random.Generator) -> Positions:
     """Keep all labelled rows or, past the limit, a sample with every class in it."""
-    if len(codes) <= MAX_LABELLED:
+    if len(codes) <= limit:
         return np.arange(len(codes))
     firsts = np.unique(codes, return_index=True)[1]
-    return np.union1d(
-        firsts, rng.choice(len(codes), max(MAX_LABELLED - len(firsts), 0), replace=False)
-    )
+    return np.union1d(firsts, rng.choice(len(codes), max(limit - len(firsts), 0), replace=False))

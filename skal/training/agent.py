@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from skal.policy.network import Architecture, Inputs, Weights, forward, read, reconstruction_error
+from skal.policy.layers import Weights
+from skal.policy.network import Architecture, Inputs, forward, read, reconstruction_error
 from skal.training.episodes import Episodes
 from skal.training.settings import TrainingSettings
 

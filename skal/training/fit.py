@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 from skal._checks import require, require_count, require_extra, resolve_seed
 from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
 from skal.inputs.scaling import unit_columns
-from skal.policy import Policy, PolicySource, resolve_policy
-from skal.policy.network import initial_weights
+from skal.policy import Policy, PolicySource
+from skal.policy.layers import initial_weights
 from skal.training.methods import find_method
 from skal.training.settings import TrainingSettings
 from skal.training.tables import Datasets, Table, read_tables
@@ -133,7 +133,7 @@ def fit_policy(
     if policy is None:
         start = Policy(settings.architecture, initial_weights(settings.architecture, rng))
     else:
-        start = resolve_policy(policy)
+        start = Policy.resolve(policy)
     record = {
         "datasets": [table.name for table in tables],
         "estimators": [repr(model) for model in estimators],

@@ -7,7 +7,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from skal.policy import Policy
-from skal.policy.network import Weights
+from skal.policy.layers import Weights
 from skal.training.agent import Agent
 from skal.training.checkpoint import Checkpoint
 from skal.training.episodes import Episodes
