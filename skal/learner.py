@@ -1,6 +1,5 @@
 """The query-and-teach loop, in modAL's vocabulary."""
 
-import copy
 import inspect
 import warnings
 from collections.abc import Callable
@@ -23,7 +22,7 @@ from skal.inputs.estimator import (
     is_fitted,
 )
 from skal.inputs.labels import as_labels, check_class_count, join_labels
-from skal.inputs.rows import Rows, as_rows, check_alike, join, take
+from skal.inputs.rows import Rows, as_rows, check_alike, copy_rows, join, take
 from skal.state.sample import Positions
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
@@ -215,7 +214,5 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
 
 
 def _copy_examples(X: Any, y: Any) -> tuple[Rows, NDArray[Any]]:
-    """Check and copy, so that a caller who reuses a buffer cannot change the labelled rows."""
     rows = as_rows(X, "X")
-    labels = as_labels(y, rows.shape[0])
-    return np.array(rows) if isinstance(rows, np.ndarray) else copy.deepcopy(rows), labels
+    return copy_rows(rows), as_labels(y, rows.shape[0])

@@ -15,7 +15,7 @@ SMOOTHING = 0.03
 def class_logits(estimator: Any, rows: Any) -> NDArray[np.floating]:
     """Return ``(rows, classes)`` logits, in the order of ``estimator.classes_``."""
     scores = class_scores(estimator, rows)
-    return np.stack([-scores / 2, scores / 2], axis=1) if scores.ndim == 1 else scores
+    return scores[:, None] * [-0.5, 0.5] if scores.ndim == 1 else scores
 
 
 def class_posteriors(estimator: Any, rows: Any) -> NDArray[np.floating]:

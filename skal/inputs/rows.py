@@ -1,5 +1,7 @@
 """Rows in any container: arrays, lists, sparse matrices, pandas and polars frames and series."""
 
+import copy
+import math
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
@@ -55,7 +57,7 @@ def as_rows(X: Any, name: str) -> Rows:
 
 def width(X: Rows) -> int:
     """Count the values in one row."""
-    return int(np.prod(X.shape[1:]))
+    return math.prod(X.shape[1:])
 
 
 def column_names(X: Rows) -> list[Any] | None:
@@ -68,6 +70,11 @@ def take(X: Rows, positions: NDArray[np.intp] | slice) -> Rows:
     if isinstance(X, list | tuple):
         return [X[position] for position in np.arange(len(X))[positions]]
     return X.iloc[positions] if hasattr(X, "iloc") else X[positions]
+
+
+def copy_rows(X: Rows) -> Rows:
+    """Copy, so that a caller who reuses a buffer cannot change the rows kept."""
+    return np.array(X) if isinstance(X, np.ndarray) else copy.deepcopy(X)
 
 
 def take_columns(X: Rows, positions: list[int]) -> Rows:
@@ -84,16 +91,16 @@ def chunks(X: Rows, count: int, min_width: int = 1) -> Iterator[slice]:
 
 def check_alike(X: Rows, name: str, other: Rows, other_name: str) -> None:
     """Insist that two sets of rows have the same columns."""
-    require(
-        X.shape[1:] == other.shape[1:],
-        f"The widths differ: {name} has {_describe(X)}, and {other_name} {_describe(other)}",
-    )
+    if X.shape[1:] != other.shape[1:]:
+        raise ValueError(
+            f"The widths differ: {name} has {_describe(X)}, and {other_name} {_describe(other)}."
+        )
     names, others = column_names(X), column_names(other)
-    require(
-        names is None or others is None or names == others,
-        f"The column names or their order differ: {name} has {(names or [])[:20]}, "
-        f"and {other_name} {(others or [])[:20]}",
-    )
+    if names is not None and others is not None and names != others:
+        raise ValueError(
+            f"The column names or their order differ: {name} has {names[:20]}, "
+            f"and {other_name} {others[:20]}."
+        )
 
 
 def join(first: Rows, second: Rows) -> Rows:
@@ -115,6 +122,8 @@ def join(first: Rows, second: Rows) -> Rows:
 
 def convert(X: Rows, like: Rows) -> Rows:
     """Put a few rows in the kind of container that ``like`` is."""
+    if type(X) is type(like):
+        return X
     library = _library(like)
     if sparse.issparse(like):
         return X if sparse.issparse(X) else type(like)(cells(X))

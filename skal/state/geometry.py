@@ -59,6 +59,7 @@ class Space:
             principal = weighted @ (points @ points.mT)
         concentration = total(xp.sum(points.mT * principal, axis=1), weights) + 1e-3
         self._principal = principal / concentration[..., None]
+        self._principal_weights = (weights / concentration)[..., None]
 
         pool, few = slice(n_labelled, None), slice(n_labelled, n_labelled + 32)
         squared = _squared(points[:, few] @ points[:, pool].mT, norm[:, few], norm[:, pool])
@@ -95,6 +96,14 @@ class Space:
         priors[:, 3] = xp.exp((squared * -self._sharpness[..., None]).clip(-20, None))
         priors += INTERCEPT
         return priors, squared
+
+    def variances(self, norm: Array, priors: Array) -> Array:
+        """Return compared rows' priors with themselves, ``(episodes, kernels, rows)``."""
+        variances = namespace(norm).full_like(priors[..., 0], 1 + INTERCEPT)
+        products = priors[:, 0] - INTERCEPT
+        variances[:, 0] = norm + INTERCEPT
+        variances[:, 1] = ((products * products) @ self._principal_weights)[..., 0] + INTERCEPT
+        return variances
 
 
 def measure(columns: Array, mass: Array, n_labelled: int) -> tuple[Geometry, Array]:

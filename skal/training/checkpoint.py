@@ -1,14 +1,19 @@
 """Let a long run survive being killed."""
 
+import hashlib
 import pickle
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from skal._checks import require
 from skal._files import check_destination, write_atomically
+from skal.policy.layers import Weights
 
 INTERVAL = 120.0  # seconds
 
@@ -48,3 +53,16 @@ class Checkpoint:
         with write_atomically(self._path) as file:
             torch.save({"identity": self._identity, "progress": progress}, file)
         self._saved_at = time.monotonic()
+
+
+def fingerprint_run(data: Iterable[NDArray[Any]], weights: Weights) -> dict[str, str]:
+    """Identify the data that a run learns from, and the weights that it starts from."""
+    first = (weights[name] for name in sorted(weights))
+    return {"data": _digest(data), "first weights": _digest(first)}
+
+
+def _digest(arrays: Iterable[NDArray[Any]]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

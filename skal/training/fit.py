@@ -1,11 +1,9 @@
 """`fit_policy`, the entry to training."""
 
-import hashlib
 import json
 import os
-import warnings
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -13,17 +11,14 @@ from typing import Any
 
 import numpy as np
 from joblib import parallel_config
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count, require_extra, resolve_seed
-from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
-from skal.inputs.scaling import unit_columns
 from skal.policy import Policy, PolicySource
 from skal.policy.layers import initial_weights
-from skal.training.methods import find_method
-from skal.training.settings import TrainingSettings
-from skal.training.tables import Datasets, Table, read_tables
+from skal.training.methods import find_method, seeded_estimators
+from skal.training.settings import BALANCED_SHARE, TrainingSettings
+from skal.training.tables import Datasets, read_tables
 
 
 def fit_policy(
@@ -102,9 +97,8 @@ def fit_policy(
     ['warm start', 'REINFORCE', 'REINFORCE']
     """
     require_train_extra()
-    from skal.training.checkpoint import Checkpoint
+    from skal.training.checkpoint import Checkpoint, fingerprint_run
     from skal.training.reinforce import Reinforce
-    from skal.training.rewards import BALANCED_SHARE
     from skal.training.tasks import TaskSampler
     from skal.training.trainer import train
     from skal.training.warm_start import WarmStart
@@ -127,7 +121,7 @@ def fit_policy(
     if budget > settings.pool_size // 2:
         settings = replace(settings, pool_size=2 * budget)
     tables = read_tables(datasets, min_rows=2 * (budget + 4))
-    estimators = _seeded_estimators(estimator, tables[0], seed)
+    estimators = seeded_estimators(estimator, tables[0], seed)
 
     rng = np.random.default_rng(seed)
     if policy is None:
@@ -146,8 +140,7 @@ def fit_policy(
         "seed": seed,
         "settings": {k: v for k, v in asdict(settings).items() if k != "architecture"},
     }
-    # As it will read back from a file; and a value that JSON cannot hold fails now, not in `save`.
-    record = json.loads(json.dumps(record, default=lambda number: number.item()))
+    record = as_stored(record)
 
     sampler = TaskSampler(tables, estimators, budget, settings, rng)
     stages: Any = (
@@ -156,9 +149,8 @@ def fit_policy(
     )
     store = None
     if checkpoint is not None:
-        data = _digest(array for table in tables for array in (table.X, table.y))
-        first = _digest(start.weights[name] for name in sorted(start.weights))
-        store = Checkpoint(Path(checkpoint), record | {"data": data, "first weights": first})
+        contents = [array for table in tables for array in (table.X, table.y)]
+        store = Checkpoint(Path(checkpoint), record | fingerprint_run(contents, start.weights))
     workers = parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext()
     # NumPy's products here are tiny, and its idle threads would spin on the cores that torch needs.
     with workers, threadpool_limits(1, user_api="blas"):
@@ -171,20 +163,6 @@ def require_train_extra() -> None:
     require_extra("Training", "train", "torch", "numba")
 
 
-def _seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:
-    """Clone the estimators, and seed those that have no seed so that the run repeats."""
-    models = estimator if isinstance(estimator, list | tuple) else [estimator]
-    require(models, "estimator is an empty list")
-    rows = np.union1d(np.unique(table.y, return_index=True)[1], np.arange(min(len(table.y), 100)))
-    X = unit_columns(table.X[rows])  # on raw columns, one linear SVM can take hours
-    for model in models:  # the batched solvers would not notice a setting that is invalid
-        with suppress(TooFewLabelsError), warnings.catch_warnings(action="ignore"):
-            fit_clone(check_classifier(model), X, table.y[rows])
-    return [seeded_clone(model, seed) for model in models]
-
-
-def _digest(arrays: Iterable[NDArray[Any]]) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
+def as_stored(record: dict[str, Any]) -> dict[str, Any]:
+    """Return a record as it will read back from a file. What JSON cannot hold fails now."""
+    return dict(json.loads(json.dumps(record, default=lambda number: number.item())))

@@ -1,15 +1,21 @@
 """What each ``method`` of `fit_policy` means: a set of defaults for the one trainer."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from skal._checks import require
+from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
+from skal.inputs.scaling import unit_columns
 from skal.policy import Architecture
 from skal.state import PAPER_POOL_FEATURES, PAPER_ROW_FEATURES
 from skal.training.settings import Situation, TrainingSettings
+from skal.training.tables import Table
 
 
 @dataclass(frozen=True)
@@ -79,3 +85,15 @@ def method_settings(method: str) -> TrainingSettings:
     (50, 10)
     """
     return find_method(method).settings
+
+
+def seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:
+    """Clone the estimators, and seed those that have no seed so that the run repeats."""
+    models = estimator if isinstance(estimator, list | tuple) else [estimator]
+    require(models, "estimator is an empty list")
+    rows = np.union1d(np.unique(table.y, return_index=True)[1], np.arange(min(len(table.y), 100)))
+    X = unit_columns(table.X[rows])  # on raw columns, one linear SVM can take hours
+    for model in models:  # the batched solvers would not notice a setting that is invalid
+        with suppress(TooFewLabelsError), warnings.catch_warnings(action="ignore"):
+            fit_clone(check_classifier(model), X, table.y[rows])
+    return [seeded_clone(model, seed) for model in models]

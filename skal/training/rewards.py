@@ -7,12 +7,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from skal.training.settings import BALANCED_SHARE
 from skal.training.tables import Codes
 
 Reward = str | Callable[[Codes, Codes], float]
-
-# On accuracy alone, a policy learns to push the classifier towards the largest class.
-BALANCED_SHARE = {"blend": 0.3, "accuracy": 0.0, "balanced_accuracy": 1.0}
 
 
 class Scorer:

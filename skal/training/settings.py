@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from skal._checks import require, require_count
 from skal.policy import Architecture
 
+# On accuracy alone, a policy learns to push the classifier towards the largest class.
+BALANCED_SHARE = {"blend": 0.3, "accuracy": 0.0, "balanced_accuracy": 1.0}
+
 
 @dataclass(frozen=True)
 class Situation:

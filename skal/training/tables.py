@@ -1,8 +1,8 @@
 """Training data sets, and the many classification problems that each one can give."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from skal.inputs.labels import as_labels, encode
 Codes = NDArray[np.intp]
 Matrix = NDArray[np.floating]
 Datasets = Iterable[tuple[Any, Any]] | Mapping[str, tuple[Any, Any]]
+Read = TypeVar("Read")
 MAX_CELLS = 200_000_000
 
 
@@ -29,23 +30,28 @@ class Table:
 
 
 def read_tables(datasets: Datasets, min_rows: int) -> list[Table]:
-    """Check users' data sets. An error names the one at fault."""
+    """Check users' tables."""
+    return read_each(datasets, lambda name, X, y: _read_table(name, X, y, min_rows))
+
+
+def read_each(datasets: Datasets, read: Callable[[str, Any, Any], Read]) -> list[Read]:
+    """Call ``read`` on each data set's name, X and y. An error names the one at fault."""
     named = datasets.items() if isinstance(datasets, Mapping) else enumerate(datasets)
-    tables = []
+    results = []
     for name, pair in named:
         try:
-            tables.append(_read_table(str(name), pair, min_rows))
+            require(isinstance(pair, tuple | list) and len(pair) == 2, "it must be an (X, y) pair")
+            results.append(read(str(name), *pair))
         except (TypeError, ValueError) as error:
             raise ValueError(f"Data set {name!r}: {error}") from error
-    require(tables, "datasets is empty; pass a list of (X, y) pairs")
-    return tables
+    require(results, "datasets is empty; pass a list of (X, y) pairs")
+    return results
 
 
-def _read_table(name: str, pair: Any, min_rows: int) -> Table:
-    require(isinstance(pair, tuple | list) and len(pair) == 2, "it must be an (X, y) pair")
-    X = check_array(pair[0], accept_sparse=True, dtype=np.float64, input_name="X")
+def _read_table(name: str, X: Any, y: Any, min_rows: int) -> Table:
+    X = check_array(X, accept_sparse=True, dtype=np.float64, input_name="X")
     require(X.shape[0] * X.shape[1] <= MAX_CELLS, f"it has more than {MAX_CELLS:,} cells")
-    y, classes = encode(as_labels(pair[1], X.shape[0]))
+    y, classes = encode(as_labels(y, X.shape[0]))
     require(len(classes) > 1, "it has only one class")
     require(len(y) >= min_rows, f"it has {len(y)} rows, and this budget needs {min_rows}")
     require(2 * len(classes) <= len(y) - min_rows + 4, "it has too many classes for its rows")

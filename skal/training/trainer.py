@@ -57,5 +57,5 @@ def train(
                 progress = {"stage": stage.name, "history": history, "agent": agent.snapshot()}
                 chance = {"memory": list(stage.memory), "rng": sampler.rng.bit_generator.state}
                 checkpoint.save(progress | chance)
-        weights, before = agent.weights(), before + n_iter
+        weights, before = agent.arrays(), before + n_iter
     return weights, history
