@@ -1,6 +1,7 @@
 """A policy under training: its weights as tensors, and their optimiser."""
 
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,23 +18,27 @@ class Agent(Optimiser):
     """Scores states without a gradient, and learns afterwards from a few rows of each."""
 
     def __init__(
-        self, architecture: Architecture, weights: Weights, settings: TrainingSettings
+        self, architecture: Architecture, weights: Weights, settings: TrainingSettings, device: str
     ) -> None:
-        self.architecture = architecture
+        self.architecture, self.device = architecture, device
         self._reconstruction_weight = settings.reconstruction_weight
-        super().__init__(weights, settings.weight_decay)
+        super().__init__(weights, settings.weight_decay, device)
+
+    def tensor(self, values: Any) -> torch.Tensor:
+        """Put an array or a tensor where the weights are."""
+        return torch.as_tensor(values, device=self.device)
 
     def arrays(self) -> Weights:
         """Return a copy of the weights as NumPy arrays."""
-        return {name: tensor.detach().numpy().copy() for name, tensor in self.weights.items()}
+        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.weights.items()}
 
     @torch.no_grad()
     def observe(self, episodes: Episodes) -> tuple[Inputs, NDArray[np.float32]]:
         """Return the network's inputs and each row's log-probability of being picked."""
         inputs = read(self.architecture, episodes.state.observe())
         scores = forward(self.architecture, self.weights, inputs)[0]
-        scores = scores.masked_fill(torch.from_numpy(~episodes.available), -torch.inf)
-        return inputs, scores.log_softmax(dim=-1).numpy()
+        scores = scores.masked_fill(self.tensor(~episodes.available), -torch.inf)
+        return inputs, scores.log_softmax(dim=-1).cpu().numpy()
 
     def rescore(self, inputs: Inputs, first_rebuilt: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the scores with their gradient, and the weighted reconstruction loss."""
@@ -46,7 +51,7 @@ class Agent(Optimiser):
 
 def keep_rows(inputs: Inputs, rows: NDArray[np.intp]) -> Inputs:
     """Keep only ``rows``, ``(episodes, count)``, of each episode."""
-    index = torch.from_numpy(rows)[:, None]
+    index = torch.as_tensor(rows, device=inputs.rows.device)[:, None]
     kept = {
         name: (values := getattr(inputs, name)).gather(2, index.expand(-1, values.shape[1], -1))
         for name in ("rows", "columns")

@@ -31,7 +31,7 @@ class Checkpoint:
         if not self._path.exists():
             return None
         try:
-            saved = torch.load(self._path, weights_only=True)
+            saved = torch.load(self._path, map_location="cpu", weights_only=True)
             identity, progress = saved["identity"], saved["progress"]
         except (EOFError, LookupError, OSError, RuntimeError, pickle.UnpicklingError) as error:
             raise ValueError(f"{self._path} is not a checkpoint of fit_policy.") from error

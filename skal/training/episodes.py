@@ -1,5 +1,7 @@
 """The environment: a batch of labelling runs that advance together."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -21,7 +23,7 @@ class Episodes:
     Attributes
     ----------
     state : State
-        Of the ``kind`` given.
+        Of the ``kind`` given, on ``device``. The simulator stays on the processor.
     available : (episodes, pool rows)
         Which rows can still be picked.
     scores : list of (episodes,)
@@ -29,9 +31,16 @@ class Episodes:
     """
 
     def __init__(
-        self, kind: type[State], tasks: Tasks, rollouts: int, budget: int, reward: Reward
+        self,
+        kind: type[State],
+        tasks: Tasks,
+        rollouts: int,
+        budget: int,
+        reward: Reward,
+        device: str = "cpu",
     ) -> None:
         self._tasks, self._left = tasks, budget
+        self._tensor = partial(torch.as_tensor, device=device)
         self._test = tasks.mass.shape[1], tasks.y.shape[1]
         n, seen = tasks.n_labelled, tasks.mass.shape[1]
         self._simulator = simulator_for(tasks.estimator)(
@@ -48,7 +57,7 @@ class Episodes:
         self._task = starts.repeat(rollouts)
         self._train = np.tile(np.arange(n), (len(self._task), 1))
         self._n_fitted = n
-        self.state = kind(*map(torch.from_numpy, arrays))
+        self.state = kind(*map(self._tensor, arrays))
         self.state.repeat(rollouts)
         self.available = tasks.mass[self._task, n:] > 0
         self.scores = [self._scorer(starts, logits[..., seen:])[self._task]]
@@ -60,7 +69,7 @@ class Episodes:
         self._left -= 1
         asked = self._train[:, self._n_fitted :]
         if self._left:
-            self.state.ask(torch.from_numpy(picks))
+            self.state.ask(self._tensor(picks))
             if asked.shape[1] < self._tasks.batch_size:
                 return
         seen, stop = self._test
@@ -69,7 +78,7 @@ class Episodes:
         self._n_fitted = self._train.shape[1]
         if self._left:
             labels = self._tasks.y[self._task[:, None], asked]
-            self.state.reveal(torch.from_numpy(labels), torch.from_numpy(logits[..., :seen].copy()))
+            self.state.reveal(self._tensor(labels), self._tensor(logits[..., :seen].copy()))
 
     def look_ahead(self, candidates: Codes) -> NDArray[np.float64]:
         """Return the test score if each of ``(episodes, candidates)`` were the next label."""

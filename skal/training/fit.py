@@ -37,6 +37,7 @@ def fit_policy(
     n_jobs: int | None = None,
     verbose: bool = True,
     checkpoint: str | os.PathLike[str] | None = None,
+    device: str = "cpu",
 ) -> Policy:
     """Train a query policy by simulated labelling on data sets whose labels are known.
 
@@ -81,6 +82,8 @@ def fit_policy(
     checkpoint : path, optional
         A file to keep the progress in. The same call resumes from it, and gives the same policy as
         if it had never stopped.
+    device : str
+        Where torch computes the features and the network, such as "cuda", which is untested.
 
     Returns
     -------
@@ -98,6 +101,7 @@ def fit_policy(
     """
     require_train_extra()
     from skal.training.checkpoint import Checkpoint, fingerprint_run
+    from skal.training.optimiser import check_device
     from skal.training.reinforce import Reinforce
     from skal.training.tasks import TaskSampler
     from skal.training.trainer import train
@@ -108,6 +112,7 @@ def fit_policy(
     estimator = defaults.estimators if estimator is None else estimator
     reward = defaults.reward if reward is None else reward
     discount = defaults.discount if discount is None else discount
+    check_device(device)
     require_count("budget", budget, 1)
     require_count("n_iter", n_iter, 0)
     if n_warm_iter is None:
@@ -154,7 +159,7 @@ def fit_policy(
     workers = parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext()
     # NumPy's products here are tiny, and its idle threads would spin on the cores that torch needs.
     with workers, threadpool_limits(1, user_api="blas"):
-        weights, history = train(start, sampler, stages, store, verbose)
+        weights, history = train(start, sampler, stages, store, verbose, device)
     return Policy(start.architecture, weights, [*start.training, record], start.history + history)
 
 

@@ -10,9 +10,10 @@ from skal.policy.layers import Weights
 class Optimiser:
     """Holds weights as tensors, and moves them by AdamW."""
 
-    def __init__(self, weights: Weights, weight_decay: float) -> None:
+    def __init__(self, weights: Weights, weight_decay: float, device: str = "cpu") -> None:
         self.weights = {
-            name: torch.tensor(array, requires_grad=True) for name, array in weights.items()
+            name: torch.tensor(array, device=device, requires_grad=True)
+            for name, array in weights.items()
         }
         self._adam = torch.optim.AdamW(self.weights.values(), weight_decay=weight_decay, fused=True)
 
@@ -34,3 +35,11 @@ class Optimiser:
         for name, tensor in self.weights.items():
             tensor.copy_(snapshot["weights"][name])
         self._adam.load_state_dict(snapshot["optimiser"])
+
+
+def check_device(device: str) -> None:
+    """Insist on a device that this build of torch can compute on."""
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        raise ValueError(f"device {device!r} cannot be used here: {error}") from error

@@ -30,7 +30,9 @@ class Reinforce:
         """Play a batch of episodes, then learn. Return them and the policy's mean entropy."""
         settings, rng, budget = self._sampler.settings, self._sampler.rng, self._sampler.budget
         kind, tasks = self._agent.architecture.state, self._sampler.draw(settings.tasks)
-        episodes = Episodes(kind, tasks, settings.rollouts, budget, self._reward)
+        episodes = Episodes(
+            kind, tasks, settings.rollouts, budget, self._reward, self._agent.device
+        )
         states, surprises, entropies = [], [], []
         for _ in range(budget):
             inputs, log_policy = self._agent.observe(episodes)
@@ -47,13 +49,15 @@ class Reinforce:
             advantages = smoothed_returns(levels, self._discount, settings.gradient_smoothing)
         else:
             advantages = standardised_returns(levels, self._discount)
-        advantage = torch.from_numpy(advantages.repeat(tasks.batch_size, axis=0)[:budget]).flatten()
+        advantage = self._agent.tensor(
+            advantages.repeat(tasks.batch_size, axis=0)[:budget]
+        ).flatten()
         scores, reconstruction = self._agent.rescore(
             join(states), first_rebuilt=1 + DRAWS if settings.reconstruction_rows else 0
         )
         scores = scores[:, : 1 + DRAWS]
         gain = (advantage.float() * (scores[:, 0] - scores[:, 1:].mean(dim=1))).mean()
-        variety = (torch.from_numpy(np.concatenate(surprises)) * scores).mean()
+        variety = (self._agent.tensor(np.concatenate(surprises)) * scores).mean()
         loss = reconstruction - gain - settings.entropy_weight * variety
         self._agent.descend(loss, settings.learning_rate * remaining)
         return episodes, float(np.mean(entropies))

@@ -32,13 +32,14 @@ def train(
     stages: Sequence[tuple[Callable[[Agent, TaskSampler], Stage], int]],
     checkpoint: Checkpoint | None,
     verbose: bool,
+    device: str,
 ) -> tuple[Weights, History]:
     """Run each stage for its number of iterations. Return the weights and the new history."""
     saved = checkpoint.load() if checkpoint else None
     history: History = saved["history"] if saved else []
     weights, before = start.weights, 0
     for make_stage, n_iter in stages:
-        agent = Agent(start.architecture, weights, sampler.settings)
+        agent = Agent(start.architecture, weights, sampler.settings, device)
         stage = make_stage(agent, sampler)
         if saved and saved["stage"] == stage.name:
             agent.restore(saved["agent"])

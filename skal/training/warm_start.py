@@ -28,7 +28,8 @@ class WarmStart:
         """Play a batch of episodes, then learn. Return them and the policy's mean entropy."""
         settings, rng, budget = self._sampler.settings, self._sampler.rng, self._sampler.budget
         tasks = self._sampler.draw(settings.warm_tasks)
-        episodes = Episodes(self._agent.architecture.state, tasks, 1, budget, self._reward)
+        kind, device = self._agent.architecture.state, self._agent.device
+        episodes = Episodes(kind, tasks, 1, budget, self._reward, device)
         states, gains, entropies = [], [], []
         for _ in range(budget):
             inputs, log_policy = self._agent.observe(episodes)
@@ -52,7 +53,9 @@ class WarmStart:
         return episodes, float(np.mean(entropies))
 
     def _loss(self, inputs: dict[str, torch.Tensor], gains: torch.Tensor) -> torch.Tensor:
-        scores, reconstruction = self._agent.rescore(Inputs(**inputs))
+        tensor = self._agent.tensor  # a checkpoint brings the memory back to the processor
+        state = Inputs(**{name: tensor(values) for name, values in inputs.items()})
+        scores, reconstruction = self._agent.rescore(state)
         log_policy = scores.log_softmax(dim=-1)
-        value = gains - self._sampler.settings.warm_entropy_weight * log_policy
+        value = tensor(gains) - self._sampler.settings.warm_entropy_weight * log_policy
         return reconstruction - (log_policy.exp() * value).sum(dim=-1).mean()
