@@ -7,7 +7,7 @@ from skal.policy import Policy, PolicyFileError
 from skal.strategy import MetaRLQueryStrategy
 from skal.training import Situation, TrainingSettings, fit_policy, method_settings
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ActiveLearner",
     "ActiveLearningClassifier",

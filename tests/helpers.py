@@ -7,6 +7,7 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 
 from skal import MetaRLQueryStrategy, Policy, method_settings
+from skal.inputs.rows import take
 from skal.policy.layers import initial_weights
 
 
@@ -56,3 +57,34 @@ def share_of_far_picks(policy):
         model = LogisticRegression().fit(X[start], y[start])
         hits.append(far[MetaRLQueryStrategy(policy).query(model, X, X[start], y[start])[0]])
     return np.mean(hits)
+
+
+def follow(strategy, learner, items, labels, delay=0, start=0):
+    """Decide on each item, and teach its label `delay` items later. Return the positions asked."""
+    asked = []
+    for at in range(start, items.shape[0] if hasattr(items, "shape") else len(items)):
+        if strategy.decide(learner, take(items, slice(at, at + 1))):
+            asked.append(at)
+        if at - delay in asked:
+            arrived = slice(at - delay, at - delay + 1)
+            learner.teach(take(items, arrived), labels[arrived])
+    return asked
+
+
+def corpus(count, seed=0, kinds=("PER", "LOC")):
+    """Distinct sentences in an invented language. Half have a name, which a cue word announces."""
+    rng, sentences, tags = np.random.default_rng(seed), [], []
+
+    def word():
+        return "".join(rng.choice(list("aeiklmnorst"), 5))
+
+    plain = [word() for _ in range(30)]
+    for index in range(count):
+        words = [*rng.choice(plain, rng.integers(2, 8)).tolist(), str(index)]
+        sentences.append(words)
+        tags.append(["O"] * len(words))
+        if rng.random() < 0.5:
+            kind, at, size = str(rng.choice(kinds)), rng.integers(len(words)), rng.integers(1, 3)
+            words[at:at] = [kind.lower(), *(word().title() for _ in range(size))]
+            tags[-1][at:at] = ["O", f"B-{kind}", *[f"I-{kind}"] * (size - 1)]
+    return sentences, tags

@@ -34,7 +34,7 @@ class Checkpoint:
             saved = torch.load(self._path, map_location="cpu", weights_only=True)
             identity, progress = saved["identity"], saved["progress"]
         except (EOFError, LookupError, OSError, RuntimeError, pickle.UnpicklingError) as error:
-            raise ValueError(f"{self._path} is not a checkpoint of fit_policy.") from error
+            raise ValueError(f"{self._path} is not a checkpoint of skal's training.") from error
         differences = [key for key, value in self._identity.items() if identity.get(key) != value]
         require(
             not differences,

@@ -1,0 +1,73 @@
+"""When a label may be asked for, when one must be, and how choosy to be in between."""
+
+import math
+from fractions import Fraction
+from numbers import Real
+
+from skal._checks import require, require_count
+
+DEFAULT_RATE = 0.1
+UNPACED_RATE = 0.25  # for a budget on a stream of unknown length, which may soon end
+RESERVE = 2.5  # labels kept in hand, so that a good item never finds none
+MOST_SAVED = 6
+PACE_FEATURES = ("budget_left", "stream_left")
+
+
+class Budget:
+    """Earns labels at a steady pace, and counts what is spent.
+
+    After any number of items, the labels asked for are at most the pace times that number, and
+    short of it by at most `MOST_SAVED`. By the last of ``n_items``, none is left over.
+    """
+
+    def __init__(self, rate: float | None, total: int | None, n_items: int | None) -> None:
+        paces = []
+        if rate is not None:
+            check_rate(rate)
+            paces.append(Fraction(float(rate)).limit_denominator(10**12))
+        if n_items is not None:
+            require_count("n_items", n_items, 1)
+        if total is not None:
+            require_count("budget", total, 0)
+            paces += [Fraction(int(min(total, n_items)), int(n_items))] if n_items else []
+        unset = DEFAULT_RATE if total is None else UNPACED_RATE
+        # As a fraction, because 0.29 * 100 is less than 29 in floating point.
+        self._earned, self._per = min(paces, default=Fraction(str(unset))).as_integer_ratio()
+        self.pace = self._earned / self._per
+        self._total, self._n_items = math.inf if total is None else total, n_items
+        self.n_seen = self.n_asked = 0
+
+    def allowance(self, n_seen: int) -> int:
+        """Return how many labels may have been asked for after ``n_seen`` items."""
+        return int(min(n_seen * self._earned // self._per, self._total))
+
+    def share(self, ahead: int) -> float:
+        """Say what share of items to ask for: 0 forbids a label, and 1 demands it.
+
+        This is at the item so many ``ahead``, counting from 1, if those before it are skipped.
+        """
+        n_seen = self.n_seen + ahead
+        if self.allowance(n_seen) <= self.n_asked:
+            return 0.0
+        saved = n_seen * self._earned / self._per - self.n_asked
+        if saved > MOST_SAVED:
+            return 1.0
+        share = self.pace * saved / (RESERVE - (RESERVE - 1) * self.pace)  # none at a pace of 1
+        if self._n_items is not None and n_seen <= self._n_items:
+            owed = self.allowance(self._n_items) - self.n_asked
+            if owed <= 2 * RESERVE or owed > self._n_items - n_seen:  # no reserve at the end
+                share = max(share, owed / (self._n_items - n_seen + 1))
+        return min(share, 1.0)
+
+    def features(self) -> list[float]:
+        """Return `PACE_FEATURES`. What has no known end is all still left."""
+        stream_left = 1 - self.n_seen / (self._n_items or math.inf)
+        return [1 - self.n_asked / max(self._total, 1), max(stream_left, 0.0)]
+
+
+def check_rate(rate: float) -> None:
+    """Insist on a share of the items."""
+    require(
+        isinstance(rate, Real) and not isinstance(rate, bool) and 0 < rate <= 1,
+        f"rate is the share of items to label, above 0 and at most 1, not {rate!r}",
+    )

@@ -1,0 +1,1 @@
+"""Rows as the items of a stream, for any classifier."""

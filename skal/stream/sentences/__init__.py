@@ -1,0 +1,1 @@
+"""Sentences as the items of a stream, for a named-entity tagger."""

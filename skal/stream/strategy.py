@@ -1,0 +1,178 @@
+"""The learned strategy for streams."""
+
+import copy
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from skal._checks import require_extra, resolve_seed
+from skal.inputs.committee import read_learner
+from skal.inputs.estimator import check_classifier
+from skal.inputs.rows import Rows, take
+from skal.stream.budget import Budget
+from skal.stream.decider import Decider
+from skal.stream.items import ItemKind
+from skal.stream.policy import StreamPolicy, StreamPolicySource
+from skal.stream.reader import Reader
+from skal.stream.rows.kind import RowKind
+from skal.stream.sentences.kind import SentenceKind
+from skal.stream.sentences.learner import TaggingLearner
+
+if TYPE_CHECKING:  # importing it needs torch
+    from skal.stream.training.transfer import Transfer
+
+BLOCK = 24  # items measured at once; those after one that is asked for are measured again
+
+
+class DQNStreamStrategy(BaseEstimator):
+    """Decide whether to label each item of a stream, with a policy learned on other streams.
+
+    One instance follows one stream. It keeps a bounded number of items, and resumes from a pickle.
+    It needs no tuning and no download, and torch only for ``held_out``.
+
+    Parameters
+    ----------
+    rate : float, optional
+        The share of items to label. It is never exceeded, at any point of the stream. By default
+        0.1, unless there is a ``budget``.
+    budget : int, optional
+        The most labels in all. Without a ``rate``, they are spread over ``n_items`` or, if that is
+        not known, go to one item in four.
+    n_items : int, optional
+        The length of the stream. With it every label allowed is spent; without it, up to six are
+        still in hand at any moment.
+    policy : str, path or StreamPolicy, optional
+        By default, the shipped policy for the learner's kind of item.
+    features : transformer or callable, optional
+        For rows, as in `MetaRLQueryStrategy`. For sentences, the word vectors that the policy was
+        trained with.
+    held_out : (X, y), optional
+        A few labelled items that the learner is not taught. With them, a copy of the policy goes on
+        learning from the effect of each label. Needs the ``train`` extra.
+    random_state : int or None
+        Seeds that learning. Nothing else is random.
+
+    Attributes
+    ----------
+    n_seen_, n_asked_ : int
+        Items decided on, and labels asked for.
+    policy_ : StreamPolicy
+        The policy in use, with what it has learned from ``held_out``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from skal import ActiveLearner
+    >>> from skal.stream import DQNStreamStrategy
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> learner, strategy = ActiveLearner(), DQNStreamStrategy(rate=0.1, n_items=300)
+    >>> for row, label in zip(X[:300], y):
+    ...     if strategy.decide(learner, row):
+    ...         learner = learner.teach([row], [label])
+    >>> strategy.n_asked_, learner.score(X[300:], y[300:]) > 0.9
+    (30, True)
+    """
+
+    _transfer: "Transfer | None" = None
+
+    def __init__(
+        self,
+        rate: float | None = None,
+        budget: int | None = None,
+        n_items: int | None = None,
+        policy: StreamPolicySource | None = None,
+        features: Any = None,
+        held_out: tuple[Any, Any] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.rate = rate
+        self.budget = budget
+        self.n_items = n_items
+        self.policy = policy
+        self.features = features
+        self.held_out = held_out
+        self.random_state = random_state
+
+    def decide(self, learner: Any, item: Any) -> bool:
+        """Say whether to ask for this item's label. Teach the learner now, or whenever it comes.
+
+        Parameters
+        ----------
+        learner : ActiveLearner, modAL learner or Committee, classifier, or TaggingLearner
+            It may have no labels yet, and is not changed.
+        item : row or sentence
+            A row is a vector, a text, a dict, a row of a frame, or a table with one row. A sentence
+            is a list of words.
+        """
+        items = self._start(learner).kind.read_one(item)
+        if items.shape[0] != 1:
+            raise ValueError(f"item holds {items.shape[0]} items; for a chunk, use decide_many.")
+        return self._advance(learner, items)[1]
+
+    def decide_many(self, learner: Any, items: Any) -> NDArray[np.bool_]:
+        """Decide on a chunk of items in order, as `decide` would with no teaching in between.
+
+        Returns a mask with an entry for each item. If it fails, nothing has been spent.
+        """
+        decider = self._start(learner)
+        items = decider.kind.read(items)
+        asked, done = np.zeros(items.shape[0], dtype=bool), 0
+        before = decider.snapshot(), copy.copy(self._transfer)
+        try:
+            while done < len(asked):
+                n_passed, last = self._advance(learner, take(items, slice(done, done + BLOCK)))
+                done += n_passed
+                asked[done - 1] = last
+        except BaseException:
+            self._decider, self._transfer = before
+            raise
+        return asked
+
+    @property
+    def n_seen_(self) -> int:
+        """Items decided on so far."""
+        return self._decider.budget.n_seen if hasattr(self, "_decider") else 0
+
+    @property
+    def n_asked_(self) -> int:
+        """Labels asked for so far."""
+        return self._decider.budget.n_asked if hasattr(self, "_decider") else 0
+
+    @property
+    def policy_(self) -> StreamPolicy:
+        """The policy in use, once an item has been decided on."""
+        return self._transfer.policy() if self._transfer else self._policy
+
+    def _advance(self, learner: Any, items: Rows) -> tuple[int, bool]:
+        items = self._decider.window.admit(items)
+        if self._transfer:
+            step = self._transfer.advance(self._decider, learner, items)
+        else:
+            advantage = partial(self._reader.advantage, self._policy.weights)
+            step = self._decider.advance(learner, items, advantage)
+        return step.n_passed, step.asked
+
+    def _start(self, learner: Any) -> Decider:
+        """Check the settings at the first item. They then hold for the whole stream."""
+        if hasattr(self, "_decider"):
+            return self._decider
+        kind: ItemKind
+        if isinstance(learner, TaggingLearner):
+            kind = SentenceKind(self.features)
+        else:
+            check_classifier(read_learner(learner)[0])
+            kind = RowKind(self.features)
+        budget = Budget(self.rate, self.budget, self.n_items)
+        self._policy = StreamPolicy.resolve(kind.name if self.policy is None else self.policy)
+        self._reader = Reader(self._policy.architecture, kind)
+        if self.held_out is not None:
+            require_extra("Learning from held_out", "train", "torch")
+            from skal.stream.training import transfer
+
+            seed = resolve_seed(self.random_state)
+            self._transfer = transfer.Transfer(self._policy, kind, self.held_out, learner, seed)
+        self._decider = Decider(kind, budget)
+        return self._decider
