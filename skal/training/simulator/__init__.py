@@ -3,27 +3,41 @@
 import math
 from typing import Any
 
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 from skal.training.simulator.base import Simulator
+from skal.training.simulator.bayes import BayesSimulator
+from skal.training.simulator.forest import ForestSimulator
 from skal.training.simulator.itself import ItselfSimulator
 from skal.training.simulator.logistic import LogisticSimulator
 from skal.training.simulator.svm import SVMSimulator
 
 __all__ = ["Simulator", "simulator_for"]
 
+# Each batched solver, and the settings that it honours or that change no result.
+_SOLVERS: dict[type, tuple[type[Simulator], set[str]]] = {
+    SVC: (SVMSimulator, {"C", "tol", "class_weight", "kernel", "gamma", "cache_size"}),
+    LogisticRegression: (LogisticSimulator, {"C", "tol", "class_weight", "max_iter"}),
+    RandomForestClassifier: (ForestSimulator, {"n_estimators", "n_jobs"}),
+    GaussianNB: (BayesSimulator, set()),
+}
+
 
 def simulator_for(estimator: Any) -> type[Simulator]:
     """Choose a batched solver only if it honours every setting of ``estimator``."""
-    if type(estimator) not in (SVC, LogisticRegression) or not 0 < estimator.C < math.inf:
+    if type(estimator) not in _SOLVERS:
         return ItselfSimulator
-    defaults = type(estimator)().get_params()
-    changed = {name for name, value in estimator.get_params().items() if value != defaults[name]}
-    changed -= {"C", "tol", "random_state", "verbose", "cache_size"}
-    if estimator.class_weight == "balanced":
-        changed -= {"class_weight"}
-    if type(estimator) is LogisticRegression:
-        return LogisticSimulator if changed <= {"max_iter"} else ItselfSimulator
-    solvable = changed <= {"kernel", "gamma"} and estimator.kernel in ("linear", "rbf")
-    return SVMSimulator if solvable else ItselfSimulator
+    solver, honoured = _SOLVERS[type(estimator)]
+    settings, defaults = estimator.get_params(), type(estimator)().get_params()
+    changed = {name for name, value in settings.items() if not np.array_equal(value, defaults[name])}
+    solvable = (
+        changed <= honoured | {"random_state", "verbose"}
+        and 0 < settings.get("C", 1) < math.inf
+        and settings.get("class_weight") in (None, "balanced")
+        and settings.get("kernel") in (None, "linear", "rbf")
+    )
+    return solver if solvable else ItselfSimulator
