@@ -14,12 +14,13 @@ from sklearn.ensemble import RandomForestClassifier
 from skal import Situation, TrainingSettings, fit_policy
 
 SETTINGS = TrainingSettings(situations=(Situation(),))
+FOREST = RandomForestClassifier(max_depth=12)  # the limit keeps it off the batched solver
 
 
 def train(budget: int) -> None:
     options = {"budget": budget, "n_iter": 1, "policy": "default", "settings": SETTINGS}
     datasets = [load_breast_cancer(return_X_y=True)]
-    fit_policy(datasets, RandomForestClassifier(30), verbose=False, **options)
+    fit_policy(datasets, FOREST, verbose=False, **options)
 
 
 def main() -> None:

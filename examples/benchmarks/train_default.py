@@ -8,26 +8,39 @@ Each stage is saved under ``--stages``, and a second run picks up after the last
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
-from folders import read_folder
+from folders import Table, read_folder
 from threadpoolctl import threadpool_limits
 
 from skal import Policy, TrainingSettings, fit_policy
 
+REINFORCE = TrainingSettings(weight_decay=0.03)
 # Looking ahead is dear with many labels or classes, and tells little there: REINFORCE covers them.
 WARM_SITUATIONS = tuple(
-    replace(one, share=one.share / 3) if one.head_start[1] >= 100 else one
-    for one in TrainingSettings().situations
+    replace(one, share=one.share / 4) if one.head_start[1] >= 100 else one
+    for one in REINFORCE.situations
 )
+WARM = replace(REINFORCE, situations=WARM_SITUATIONS, warm_tasks=48, warm_candidates=20)
 STAGES = {
-    "warm-start": {
-        "n_warm_iter": 2500,
-        "n_iter": 0,
-        "settings": TrainingSettings(situations=WARM_SITUATIONS),
-    },
-    "reinforce": {"n_iter": 1300, "budget": 24},
+    "warm-start": {"n_warm_iter": 2400, "n_iter": 0, "settings": WARM},
+    "reinforce": {"n_iter": 1400, "budget": 24, "settings": REINFORCE},
 }
+
+
+def train(datasets: dict[str, Table], stages: dict[str, Any], folder: Path) -> Policy:
+    folder.mkdir(parents=True, exist_ok=True)
+    # The thread count changes rounding, and so the result.
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    policy = None
+    for seed, (name, options) in enumerate(stages.items()):
+        saved = folder / f"{name}.safetensors"
+        if not saved.exists():
+            fit_policy(datasets, policy=policy, random_state=seed, **options).save(saved)
+        policy = Policy.load(saved)
+    return policy
 
 
 def main() -> None:
@@ -36,18 +49,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="policy file to write")
     parser.add_argument("--stages", type=Path, default=Path("build/stages"))
     args = parser.parse_args()
-    args.stages.mkdir(parents=True, exist_ok=True)
-    # The thread count changes rounding, and so the result.
-    torch.set_num_threads(1)
-    threadpool_limits(1)
-
-    datasets, policy = read_folder(args.data), None
-    for seed, (name, options) in enumerate(STAGES.items()):
-        saved = args.stages / f"{name}.safetensors"
-        if not saved.exists():
-            fit_policy(datasets, policy=policy, random_state=seed, **options).save(saved)
-        policy = Policy.load(saved)
-    policy.save(args.out)
+    train(read_folder(args.data), STAGES, args.stages).save(args.out)
 
 
 if __name__ == "__main__":

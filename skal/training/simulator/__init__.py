@@ -33,7 +33,9 @@ def simulator_for(estimator: Any) -> type[Simulator]:
         return ItselfSimulator
     solver, honoured = _SOLVERS[type(estimator)]
     settings, defaults = estimator.get_params(), type(estimator)().get_params()
-    changed = {name for name, value in settings.items() if not np.array_equal(value, defaults[name])}
+    changed = {
+        name for name, value in settings.items() if not np.array_equal(value, defaults[name])
+    }
     solvable = (
         changed <= honoured | {"random_state", "verbose"}
         and 0 < settings.get("C", 1) < math.inf

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skal.inputs.logits import SMOOTHING
 from skal.state.verdict import ABSENT
 
 Indices = NDArray[np.intp]
@@ -77,6 +78,12 @@ class Simulator(ABC):
         self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
     ) -> Logits:
         """As `logits`, where every line of ``labels`` holds all of ``n_classes``."""
+
+
+def from_posteriors(posteriors: Logits) -> Logits:
+    """Turn ``(fits, classes, rows)`` probabilities into logits, as a query does."""
+    logits = np.log(posteriors + SMOOTHING)
+    return logits - logits.mean(axis=1, keepdims=True) if logits.shape[1] == 2 else logits
 
 
 def pad_columns(tables: Sequence[NDArray[Any]]) -> NDArray[np.float32]:

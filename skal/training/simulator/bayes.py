@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skal.inputs.logits import SMOOTHING
-from skal.training.simulator.base import Indices, Logits, Simulator
+from skal.training.simulator.base import Indices, Logits, Simulator, from_posteriors
 
 
 class BayesSimulator(Simulator):
@@ -35,4 +34,4 @@ class BayesSimulator(Simulator):
             joint = np.concatenate(terms, axis=2) @ self._powers[t][:, start:stop]
             logits[fits] = (joint - joint.max(axis=1, keepdims=True)).clip(-30)
         odds = np.exp(logits)
-        return np.log(odds / odds.sum(axis=1, keepdims=True) + SMOOTHING)
+        return from_posteriors(odds / odds.sum(axis=1, keepdims=True))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
+from sklearn.utils import check_random_state
 
-from skal.inputs.logits import SMOOTHING
-from skal.training.simulator.base import Indices, Logits, Simulator, pad_columns
+from skal.training.simulator.base import Indices, Logits, Simulator, from_posteriors, pad_columns
 
 Floats = NDArray[Any]
 SHELL_GAPS = (301, 132, 57, 23, 10, 4, 1)
@@ -23,15 +23,17 @@ class ForestSimulator(Simulator):
     def _prepare(self, X: Sequence[NDArray[Any]], n_trainable: int) -> None:
         self._by_column = np.ascontiguousarray(pad_columns(X).mT)
         self._widths = np.array([rows.shape[1] for rows in X])
-        self._seeds = np.random.default_rng(self.estimator.random_state).integers(2**31, size=len(X))
+        self._seeds = check_random_state(self.estimator.random_state).randint(2**30, size=len(X))
 
     def _solve(
         self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
     ) -> Logits:
         n_trees = self.estimator.n_estimators
         votes = np.zeros((len(task), n_classes, stop - start), dtype=np.float32)
-        _vote(self._by_column, self._widths, self._seeds, task, train, labels, n_trees, start, votes)
-        return np.log(votes / n_trees + SMOOTHING)
+        _vote(
+            self._by_column, self._widths, self._seeds, task, train, labels, n_trees, start, votes
+        )
+        return from_posteriors(votes / n_trees)
 
 
 @njit(cache=True)
@@ -82,7 +84,9 @@ def _vote(
                     continue
                 values, below = examples[column], reach[top + 1]
                 _sort(rows, values)
-                threshold = (values[rows[cut - 1]] + values[rows[cut]]) / np.float32(2)
+                below_cut, above_cut = values[rows[cut - 1]], values[rows[cut]]
+                threshold = (below_cut + above_cut) / np.float32(2)
+                threshold = threshold if threshold < above_cut else below_cut
                 values = columns[column, start : start + n_rows]
                 for j in range(n_rows):
                     below[j] = here[j] * np.float32(values[j] <= threshold)

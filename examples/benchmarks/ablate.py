@@ -1,0 +1,88 @@
+"""Train the default policy with one part left out, on a short schedule, and measure it.
+
+    python examples/benchmarks/ablate.py TRAIN_FOLDER VALIDATION_FOLDER
+
+Policies are kept under ``--work``, and a second run picks up from them.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from folders import read_folder
+from scipy.stats import sem
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
+from train_default import REINFORCE, WARM, train
+
+from skal import MetaRLQueryStrategy, Policy, compare
+from skal.baselines import UncertaintySampling
+from skal.policy import Architecture
+from skal.state import POOL_FEATURES, ROW_FEATURES
+
+BUDGET, TRIALS = 20, 24
+LEARNERS = {
+    "Linear SVM": (SVC(kernel="linear", class_weight="balanced"), MinMaxScaler()),
+    "Logistic regression": (LogisticRegression(), StandardScaler()),
+}
+
+
+def shortened(**changes: Any) -> dict[str, Any]:
+    warm, rest = (replace(one, architecture=Architecture(**changes)) for one in (WARM, REINFORCE))
+    return {
+        "warm-start": {"n_warm_iter": 200, "n_iter": 0, "settings": warm},
+        "reinforce": {"n_iter": 116, "budget": 24, "settings": rest},
+    }
+
+
+def train_variants(folder: Path, work: Path) -> dict[str, Policy]:
+    whole = shortened()
+    # Given about the same time, and a learning rate that suits random weights.
+    alone = {"n_iter": 600, "n_warm_iter": 0}
+    alone["settings"] = replace(whole["reinforce"]["settings"], learning_rate=1.5e-3)
+    variants = {
+        "whole": whole,
+        "no meta-network": shortened(meta_hidden=0, code=0),
+        "no forecaster": shortened(row_features=ROW_FEATURES, pool_features=POOL_FEATURES),
+        "no rich features": shortened(
+            row_features=("margin", "asked_distance"), pool_features=("labels",)
+        ),
+        "no warm start": {"reinforce": whole["reinforce"] | alone},
+    }
+    datasets = read_folder(folder)
+    policies = {name: train(datasets, stages, work / name) for name, stages in variants.items()}
+    return policies | {"no REINFORCE": Policy.load(work / "whole" / "warm-start.safetensors")}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("train", type=Path)
+    parser.add_argument("validation", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("build/ablation"))
+    args = parser.parse_args()
+    policies = train_variants(args.train, args.work)
+    strategies = {name: MetaRLQueryStrategy(policy) for name, policy in policies.items()}
+    strategies["margin"] = UncertaintySampling()
+    tables = [one for one in read_folder(args.validation).values() if len(set(one[1])) == 2]
+
+    leads = []
+    for estimator, scaler in LEARNERS.values():
+        options = {"budget": BUDGET, "n_trials": TRIALS, "pool_size": 500, "transformer": scaler}
+        areas = [
+            compare(
+                *table, estimator, strategies, random_state=seed, verbose=False, **options
+            ).areas()
+            for seed, table in enumerate(tables)
+        ]
+        means = 100 * np.mean(areas, axis=0)
+        leads.append(means[:-1] - means[-1])
+    print("| Lead over margin sampling |", " | ".join(LEARNERS), "| Mean |")
+    for name, *cells in zip(policies, *leads, np.mean(leads, axis=0), strict=True):
+        print(f"| {name} |", *(f"{one.mean():+.1f} ± {sem(one):.1f} |" for one in cells))
+
+
+if __name__ == "__main__":
+    main()
