@@ -31,12 +31,6 @@ def as_float(mask: Array) -> Array:
     return xp.astype(mask, xp.float32)
 
 
-def contiguous(values: Array) -> Array:
-    """Lay a transposed array out afresh, so that later reshapes need no copy."""
-    xp = namespace(values)
-    return xp.reshape(xp.reshape(values, (-1,)), values.shape)
-
-
 def is_below(low: Array, high: Array) -> Array:
     """Return ``low < high`` as floats. On torch, this beats a comparison and a cast."""
     return (high * 2.0**70 - low * 2.0**70).clip(0, 1)
@@ -44,8 +38,7 @@ def is_below(low: Array, high: Array) -> Array:
 
 def one_hot(codes: Array, count: int) -> Array:
     """Turn ``(..., rows)`` codes into ``(..., count, rows)``; a code of -1 gives zeros."""
-    choices = namespace(codes).arange(count, dtype=codes.dtype, device=device(codes))
-    return as_float(codes[..., None, :] == choices[:, None])
+    return as_float(codes[..., None, :] == positions(count, codes)[:, None])
 
 
 def subtract_outer(matrices: Array, vectors: Array) -> None:
@@ -70,12 +63,12 @@ def invert_lower(matrices: Array) -> Array:
 
 def total(values: Array, weights: Array) -> Array:
     """Sum weighted values over the last axis, which stays with length one."""
-    return (values * weights).sum(axis=-1, keepdims=True)
+    return namespace(values).sum(values * weights, axis=-1, keepdims=True)
 
 
 def normalise(weights: Array) -> Array:
     """Scale the last axis to sum to one; all zeros stay zeros."""
-    return weights / (weights.sum(axis=-1, keepdims=True) + TINY**2)
+    return weights / (namespace(weights).sum(weights, axis=-1, keepdims=True) + TINY**2)
 
 
 def spread(values: Array, weights: Array) -> Array:

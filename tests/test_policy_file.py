@@ -97,14 +97,13 @@ def test_a_missing_file_lists_the_shipped_policies():
         Policy.load("defualt")
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-1-forecaster"])
-def test_a_format_1_file_still_scores_as_it_did(name):
-    """Random weights that read every feature. Never regenerate these files or these scores."""
+def test_a_format_1_file_still_scores_as_it_did():
+    """Random weights that read every feature. Never regenerate this file or these scores."""
     X = np.sin(np.arange(60.0) ** 2).reshape(20, 3)
     y = np.arange(12) % 3
     stored = Path(__file__).with_name("data")
-    strategy = MetaRLQueryStrategy(stored / f"{name}.safetensors")
+    strategy = MetaRLQueryStrategy(stored / "format-1.safetensors")
 
     scores = strategy.score_samples(GaussianNB().fit(X[:12], y), X[12:], X[:12], y)
 
-    np.testing.assert_allclose(scores, np.loadtxt(stored / f"{name}-scores.txt"), atol=2e-3)
+    np.testing.assert_allclose(scores, np.loadtxt(stored / "format-1-scores.txt"), atol=2e-3)

@@ -16,8 +16,9 @@ NAMES = sorted(["pima", "diabetes", *(f"set{number}" for number in range(12))])
 @pytest.fixture
 def script(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples/benchmarks")
-    # Its training sets this for the whole process.
+    # Its training sets these for the whole process.
     monkeypatch.setattr("torch.set_num_threads", lambda _: None)
+    monkeypatch.setattr("torch.set_float32_matmul_precision", lambda _: None)
     return importlib.import_module("reproduce_paper")
 
 

@@ -6,16 +6,10 @@ from hypothesis import strategies as st
 
 from skal import Policy
 from skal.inputs.scaling import unit_columns
-from skal.policy.network import forward, observe, read, reconstruction_error
-from skal.state import (
-    ALL_POOL_FEATURES,
-    ALL_ROW_FEATURES,
-    EMBEDDING_SIZE,
-    ForecastState,
-)
+from skal.policy.network import forward, read, reconstruction_error
+from skal.state import EMBEDDING_SIZE, POOL_FEATURES, ROW_FEATURES, RichState
 from skal.state.embedding import bin_membership, embed
 from skal.state.geometry import measure
-from skal.state.outlook import GEOMETRIES
 from skal.state.surrogates import NOISE, Surrogates
 from skal.state.verdict import ABSENT
 
@@ -33,11 +27,11 @@ def random_episodes(seed, episodes=2, labelled=6, pool=30, width=5, classes=3):
 
 
 def assert_same_features(one, other, atol):
-    for name in ALL_ROW_FEATURES:
+    for name in ROW_FEATURES:
         np.testing.assert_allclose(
             one.row_features[name], other.row_features[name], atol=atol, err_msg=name
         )
-    for name in ALL_POOL_FEATURES:
+    for name in POOL_FEATURES:
         np.testing.assert_allclose(
             one.pool_features[name], other.pool_features[name], atol=atol, err_msg=name
         )
@@ -87,41 +81,28 @@ def test_surrogates_updated_row_by_row_match_the_closed_form():
 @given(st.integers(0, 999), st.integers(1, 70), st.integers(2, 5), st.integers(0, 9))
 def test_numpy_and_torch_give_the_same_scores(seed, width, classes, labelled):
     arrays = random_episodes(seed, width=width, classes=classes, labelled=labelled)
-    ours, theirs = ForecastState(*arrays), ForecastState(*map(torch.from_numpy, arrays))
+    ours, theirs = RichState(*arrays), RichState(*map(torch.from_numpy, arrays))
     ours.ask(np.array([3, 4]))
     theirs.ask(torch.tensor([3, 4]))
 
     tensors = {name: torch.tensor(array) for name, array in POLICY.weights.items()}
-    seen = observe(POLICY.architecture, tensors, theirs)
-    on_torch, _ = forward(POLICY.architecture, tensors, read(POLICY.architecture, seen))
+    on_torch, _ = forward(POLICY.architecture, tensors, read(POLICY.architecture, theirs.observe()))
 
-    np.testing.assert_allclose(POLICY.score(POLICY.observe(ours)), on_torch, atol=0.02)
+    np.testing.assert_allclose(POLICY.score(ours.observe()), on_torch, atol=0.02)
 
 
-@pytest.mark.parametrize("weight", [1, 1e-6])
-def test_training_and_queries_see_the_same_state(weight):
+def test_training_and_queries_see_the_same_state():
     """Training reveals labels to one state; a query builds a new one with the labels in front."""
-
-    def observed(state):
-        # The policy's own forecaster would carry the local kernel into every forecast feature.
-        clues = "margin", "first_widest", "second_narrowest"
-        state.consult(lambda seen: np.stack([seen.row_features[name] for name in clues], axis=1))
-        return state.observe()
-
     columns, mass, labels, logits = random_episodes(1, episodes=1, pool=29)
-    mass[:, 6] = weight  # of the row that leaves the pool
-    played = ForecastState(columns, mass, labels, logits[:, ::-1])
-    observed(played)  # this forecast must not outlive the refit
+    played = RichState(columns, mass, labels, logits[:, ::-1])
     played.ask(np.array([0]))
     played.reveal(np.array([[2]]), logits)
-    built = observed(ForecastState(columns, mass, np.c_[labels, [2]], logits))
+    built = RichState(columns, mass, np.c_[labels, [2]], logits).observe()
 
-    # The local kernel's width and the columns' spreads are measured on the pool at the start, so
-    # they differ a little; the spreads only if that row has weight.
-    measured_once = ["local", "consensus", *(GEOMETRIES if weight == 1 else ())]
-    seen = observed(played)
-    for name in ALL_ROW_FEATURES:
-        if not any(word in name for word in measured_once):
+    # The local kernel's width is measured on the pool at the start, so it differs a little.
+    seen = played.observe()
+    for name in ROW_FEATURES:
+        if "local" not in name and "consensus" not in name:
             np.testing.assert_allclose(
                 seen.row_features[name][:, 1:], built.row_features[name], atol=2e-3, err_msg=name
             )
@@ -134,22 +115,22 @@ def test_classes_that_nobody_has_seen_leave_no_trace(labelled):
     logits = logits if labelled > 1 else np.full_like(logits, ABSENT)
     padded = np.concatenate([logits, np.full_like(logits, ABSENT)], axis=1)
 
-    few, many = (POLICY.observe(ForecastState(columns, mass, labels, x)) for x in (logits, padded))
+    few, many = (RichState(columns, mass, labels, x).observe() for x in (logits, padded))
 
     assert_same_features(few, many, atol=1e-4)
 
 
 def test_episodes_in_a_batch_do_not_affect_each_other():
     arrays = random_episodes(3)
-    both = ForecastState(*arrays)
-    alone = ForecastState(*(array[1:] for array in arrays))
+    both = RichState(*arrays)
+    alone = RichState(*(array[1:] for array in arrays))
     both.repeat(2)
     both.ask(np.array([5, 6, 2, 7]))
     both.reveal(np.array([[0], [1], [2], [0]]), arrays[3].repeat(2, axis=0))
     alone.ask(np.array([2]))
     alone.reveal(np.array([[2]]), arrays[3][1:])
 
-    batched, single = (read(POLICY.architecture, POLICY.observe(state)) for state in (both, alone))
+    batched, single = (read(POLICY.architecture, state.observe()) for state in (both, alone))
     for name, values in vars(single).items():
         np.testing.assert_allclose(getattr(batched, name)[2:3], values, atol=1e-3, err_msg=name)
 
@@ -159,7 +140,7 @@ def test_padding_with_constant_columns_changes_nothing():
     padded = np.pad(columns, [(0, 0), (0, 0), (0, 4)])
     results = []
     for table in (columns, padded):
-        inputs = read(POLICY.architecture, POLICY.observe(ForecastState(table, *rest)))
+        inputs = read(POLICY.architecture, RichState(table, *rest).observe())
         scores, code = forward(POLICY.architecture, POLICY.weights, inputs)
         results.append(
             np.r_[scores.ravel(), reconstruction_error(POLICY.weights, inputs, code, slice(None))]
@@ -169,9 +150,9 @@ def test_padding_with_constant_columns_changes_nothing():
 
 
 def test_the_default_policy_reads_every_feature_and_the_embeddings():
-    assert POLICY.architecture.row_features == ALL_ROW_FEATURES
-    assert POLICY.architecture.pool_features == ALL_POOL_FEATURES
-    seen = POLICY.observe(ForecastState(*random_episodes(5)))
+    assert POLICY.architecture.row_features == ROW_FEATURES
+    assert POLICY.architecture.pool_features == POOL_FEATURES
+    seen = RichState(*random_episodes(5)).observe()
     before = POLICY.score(seen)
     seen.embeddings[:] = np.roll(seen.embeddings, 3, axis=-1)
     assert np.ptp(POLICY.score(seen) - before, axis=1).min() > 1e-3

@@ -1,6 +1,5 @@
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,12 +17,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from skal import Policy, Situation, TrainingSettings, fit_policy
-from skal.policy.network import observe, read
-from skal.state import ForecastState
+from skal.policy.network import read
+from skal.state import RichState
 from skal.training import checkpoint
 from skal.training.episodes import Episodes
 from skal.training.reinforce import draw_rows, standardised_returns
-from skal.training.rewards import PROMISE, Scorer
+from skal.training.rewards import Scorer
 from skal.training.settings import SITUATIONS
 from skal.training.tables import read_tables
 from skal.training.tasks import TaskSampler
@@ -53,12 +52,6 @@ def draw(situation, seed, estimator):
     return TaskSampler(read_tables(DATASETS, 20), [estimator], 6, chosen, rng).draw(3)
 
 
-def inputs_of(run):
-    policy = Policy.resolve("default")
-    weights = {name: torch.tensor(array) for name, array in policy.weights.items()}
-    return read(policy.architecture, observe(policy.architecture, weights, run.state))
-
-
 def test_a_seed_repeats_and_leaves_global_state_alone():
     before = np.random.get_state()[1].copy(), torch.get_rng_state(), torch.get_num_threads()  # noqa: NPY002
     mix = [SVC(), RandomForestClassifier(3)]
@@ -70,7 +63,6 @@ def test_a_seed_repeats_and_leaves_global_state_alone():
     np.testing.assert_array_equal(np.random.get_state()[1], before[0])  # noqa: NPY002
     assert torch.equal(torch.get_rng_state(), before[1])
     assert torch.get_num_threads() == before[2]
-    assert torch.get_float32_matmul_precision() == "highest"
 
 
 @pytest.mark.parametrize("stop", [1, 3, 4, 6])
@@ -123,10 +115,10 @@ def test_history_provenance_and_progress(capsys, tmp_path):
 
 def test_training_continues_from_a_policy_and_leaves_it_unchanged():
     start, untouched = Policy.load("default"), Policy.load("default")
-    tuned = quick(policy=start, n_warm_iter=1)
+    tuned = quick(policy=start)
 
     assert same_weights(start, untouched)
-    assert start.history == untouched.history == tuned.history[:-5]
+    assert start.history == untouched.history == tuned.history[:-4]
     assert len(tuned.training) == len(start.training) + 1
     moves = [np.abs(tuned.weights[name] - start.weights[name]).max() for name in start.weights]
     assert 0 < min(moves) <= max(moves) < 0.02
@@ -182,13 +174,11 @@ def test_no_unqueried_or_test_label_reaches_the_policy(situation, seed, estimato
     hidden = tasks.n_labelled + 5  # the first five pool rows will be asked for
     scrambled = tasks.y.copy()
     scrambled[:, hidden:] = (scrambled[:, hidden:] + 1) % tasks.n_classes
-    runs = [
-        Episodes(ForecastState, one, 2, 6, "blend") for one in (tasks, replace(tasks, y=scrambled))
-    ]
+    runs = [Episodes(RichState, one, 2, 6, "blend") for one in (tasks, replace(tasks, y=scrambled))]
 
     for pick in range(6):
         runs[0].look_ahead(np.tile([10, 11], (6, 1)))
-        true, other = (inputs_of(run) for run in runs)
+        true, other = (read(SMALL.architecture, run.state.observe()) for run in runs)
         for name, values in vars(true).items():
             assert values.isfinite().all()
             assert torch.equal(values, getattr(other, name)), name
@@ -214,14 +204,12 @@ def test_a_label_stays_hidden_until_its_batch_is_full():
     tasks = draw(Situation(batch_sizes=(3,)), 0, SVC())
     flipped = tasks.y.copy()
     flipped[:, 2:] = 1 - flipped[:, 2:]
-    runs = [
-        Episodes(ForecastState, one, 1, 6, "blend") for one in (tasks, replace(tasks, y=flipped))
-    ]
+    runs = [Episodes(RichState, one, 1, 6, "blend") for one in (tasks, replace(tasks, y=flipped))]
     same = []
     for pick in range(3):
         for run in runs:
             run.step(np.full(3, pick))
-        same.append(torch.equal(*(inputs_of(run).rows for run in runs)))
+        same.append(torch.equal(*(read(SMALL.architecture, r.state.observe()).rows for r in runs)))
     assert same == [True, True, False]
 
 
@@ -247,30 +235,6 @@ def test_named_rewards_match_scikit_learn():
     }
     for name, value in expected.items():
         assert Scorer(name, y)(np.array([0]), logits)[0] == pytest.approx(value)
-
-
-@given(st.integers(0, 999), st.integers(2, 5))
-def test_promise_blends_the_score_its_soft_form_and_the_correlation(seed, classes):
-    rng = np.random.default_rng(seed)
-    y, logits = np.arange(60)[None] % classes, rng.normal(size=(1, classes, 60)).astype("f4")
-    truth = np.eye(classes)[y[0]].T
-    margin = (logits[0] * truth).sum(axis=0) - (logits[0] - 99 * truth).max(axis=0)
-    soft = np.mean(margin / np.sqrt(margin**2 + 0.09 * np.mean(margin**2)))
-    ours, theirs = logits[0] - logits[0].mean(axis=0), truth
-    ours, theirs = (one - one.mean(axis=1, keepdims=True) for one in (ours, theirs))
-    correlation = np.corrcoef(ours.ravel(), theirs.ravel())[0, 1]
-
-    promise = Scorer("accuracy", y).promise(np.array([0]), logits)[0]
-
-    expected = PROMISE @ [np.mean(margin > 0) - 0.5, soft / 2, correlation / 2]
-    assert promise == pytest.approx(expected, abs=1e-4)
-
-
-def test_a_policy_from_before_the_forecaster_goes_on_training():
-    start = Policy.load(Path(__file__).with_name("data") / "format-1.safetensors")
-    tuned = quick(policy=start, n_warm_iter=2)
-    assert tuned.architecture == start.architecture
-    assert not same_weights(tuned, start)
 
 
 def test_returns_are_standardised_within_each_task():

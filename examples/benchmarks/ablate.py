@@ -6,7 +6,6 @@ Policies are kept under ``--work``, and a second run picks up from them.
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +15,13 @@ from scipy.stats import sem
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
-from train_default import REINFORCE, WARM, train
+from train_default import train
 
-from skal import MetaRLQueryStrategy, Policy, compare
+from skal import MetaRLQueryStrategy, Policy, TrainingSettings, compare
 from skal.baselines import UncertaintySampling
 from skal.policy import Architecture
-from skal.state import POOL_FEATURES, ROW_FEATURES
 
-BUDGET, TRIALS = 20, 24
+BUDGET, TRIALS = 20, 16
 LEARNERS = {
     "Linear SVM": (SVC(kernel="linear", class_weight="balanced"), MinMaxScaler()),
     "Logistic regression": (LogisticRegression(), StandardScaler()),
@@ -31,26 +29,23 @@ LEARNERS = {
 
 
 def shortened(**changes: Any) -> dict[str, Any]:
-    warm, rest = (replace(one, architecture=Architecture(**changes)) for one in (WARM, REINFORCE))
+    settings = TrainingSettings(architecture=Architecture(**changes))
     return {
-        "warm-start": {"n_warm_iter": 200, "n_iter": 0, "settings": warm},
-        "reinforce": {"n_iter": 116, "budget": 24, "settings": rest},
+        "warm-start": {"n_warm_iter": 200, "n_iter": 0, "settings": settings},
+        "reinforce": {"n_iter": 100, "settings": settings},
     }
 
 
 def train_variants(folder: Path, work: Path) -> dict[str, Policy]:
-    whole = shortened()
     # Given about the same time, and a learning rate that suits random weights.
-    alone = {"n_iter": 600, "n_warm_iter": 0}
-    alone["settings"] = replace(whole["reinforce"]["settings"], learning_rate=1.5e-3)
+    alone = {"n_iter": 350, "n_warm_iter": 0, "settings": TrainingSettings(learning_rate=1.5e-3)}
     variants = {
-        "whole": whole,
+        "whole": shortened(),
         "no meta-network": shortened(meta_hidden=0, code=0),
-        "no forecaster": shortened(row_features=ROW_FEATURES, pool_features=POOL_FEATURES),
         "no rich features": shortened(
             row_features=("margin", "asked_distance"), pool_features=("labels",)
         ),
-        "no warm start": {"reinforce": whole["reinforce"] | alone},
+        "no warm start": {"reinforce": alone},
     }
     datasets = read_folder(folder)
     policies = {name: train(datasets, stages, work / name) for name, stages in variants.items()}

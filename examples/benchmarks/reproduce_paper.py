@@ -110,6 +110,7 @@ def study_runs(names: list[str], schedule: Schedule) -> list[Run]:
 
 def train(method: str, learner: Any, sources: dict[str, Table], n_iter: int, work: Path) -> Policy:
     torch.set_num_threads(1)
+    torch.set_float32_matmul_precision("medium")  # bfloat16 products, where there are any
     scaled = {name: (minmax_scale(X), y) for name, (X, y) in sources.items()}
     checkpoint = work / f"{joblib.hash((method, learner, sources, n_iter))}.checkpoint"
     policy = fit_policy(

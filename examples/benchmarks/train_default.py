@@ -16,16 +16,18 @@ from threadpoolctl import threadpool_limits
 
 from skal import Policy, TrainingSettings, fit_policy
 
-REINFORCE = TrainingSettings(weight_decay=0.03)
 # Looking ahead is dear with many labels or classes, and tells little there: REINFORCE covers them.
 WARM_SITUATIONS = tuple(
-    replace(one, share=one.share / 4) if one.head_start[1] >= 100 else one
-    for one in REINFORCE.situations
+    replace(one, share=one.share / 3) if one.head_start[1] >= 100 else one
+    for one in TrainingSettings().situations
 )
-WARM = replace(REINFORCE, situations=WARM_SITUATIONS, warm_tasks=48, warm_candidates=20)
 STAGES = {
-    "warm-start": {"n_warm_iter": 2400, "n_iter": 0, "settings": WARM},
-    "reinforce": {"n_iter": 1400, "budget": 24, "settings": REINFORCE},
+    "warm-start": {
+        "n_warm_iter": 2500,
+        "n_iter": 0,
+        "settings": TrainingSettings(situations=WARM_SITUATIONS),
+    },
+    "reinforce": {"n_iter": 1300, "budget": 24},
 }
 
 

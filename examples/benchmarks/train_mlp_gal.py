@@ -40,6 +40,7 @@ def main() -> None:
     args = parser.parse_args()
     args.checkpoint.parent.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)  # the thread count changes rounding, and so the result
+    torch.set_float32_matmul_precision("medium")  # bfloat16 products, where the processor has them
 
     rng = np.random.default_rng(0)
     datasets = {name: like_the_papers(*pair, rng) for name, pair in read_folder(args.data).items()}

@@ -22,7 +22,8 @@ from threadpoolctl import threadpool_limits
 from skal import Policy, Situation, TrainingSettings, fit_policy
 from skal.inputs.logits import class_logits
 from skal.inputs.scaling import unit_columns
-from skal.policy.network import forward, observe, read, reconstruction_error
+from skal.policy.network import forward, read, reconstruction_error
+from skal.state import RichState
 
 BUDGET = 20
 SETTINGS = TrainingSettings(situations=(Situation(),), vary_tasks=False)
@@ -51,12 +52,12 @@ def plain_loop(
             logits = torch.tensor(class_logits(model, X[seen]).T[None], dtype=torch.float32)
             if step == 0 or not incremental:
                 columns = torch.from_numpy(unit_columns(X[seen])[None])
-                state = POLICY.architecture.state(
+                state = RichState(
                     columns, torch.ones(1, len(seen)), torch.tensor(y[labelled][None]), logits
                 )
             else:
                 state.reveal(torch.tensor(y[labelled[-1:]][None]), logits)
-            inputs = read(POLICY.architecture, observe(POLICY.architecture, weights, state))
+            inputs = read(POLICY.architecture, state.observe())
             preferences, code = forward(POLICY.architecture, weights, inputs)
             taken = torch.from_numpy(np.isin(pool, labelled))
             choice = torch.distributions.Categorical(logits=preferences.masked_fill(taken, -1e9))

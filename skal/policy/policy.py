@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 from skal._arrays import Array
-from skal.policy.architecture import Architecture
-from skal.policy.network import forward, observe, read
+from skal.policy.network import Architecture, forward, read
 from skal.policy.stored import StoredPolicy
-from skal.state import Observation, State
+from skal.state import Observation
 
 SHIPPED = Path(__file__).with_name("shipped")
 
@@ -43,10 +42,6 @@ class Policy(StoredPolicy):
         size = sum(array.size for array in self.weights.values())
         n_iter = sum(call.get("n_warm_iter", 0) + call.get("n_iter", 0) for call in self.training)
         return f"<Policy: {size:,} weights, {n_iter:,} training iterations>"
-
-    def observe(self, state: State) -> Observation:
-        """Describe the pool rows of ``state``, with this policy's forecast of their classes."""
-        return observe(self.architecture, self.weights, state)
 
     def score(self, seen: Observation) -> Array:
         """Return a score for each pool row, ``(episodes, rows)``; the highest is the pick."""

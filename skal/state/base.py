@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from array_api_compat import is_array_api_obj
 
-from skal._arrays import Array, as_float, contiguous, namespace, one_hot, total
+from skal._arrays import Array, as_float, namespace, one_hot, total
 from skal.state.embedding import bin_membership, liveliest_columns
 from skal.state.verdict import beliefs
 
@@ -22,11 +22,6 @@ class Observation:
     columns: Array  # (episodes, columns, rows)
     embeddings: Array  # (episodes, columns, EMBEDDING_SIZE)
     varying: Array  # (episodes, columns, 1); zero for constant columns, which padding is
-
-    def extended(self, rows: Features, pool: Features) -> "Observation":
-        """Return this with more features."""
-        rows, pool = self.row_features | rows, self.pool_features | pool
-        return Observation(rows, pool, self.columns, self.embeddings, self.varying)
 
 
 class State(ABC):
@@ -56,7 +51,7 @@ class State(ABC):
         self._pending: list[Array] = []
         targets = one_hot(labels, logits.shape[1])
         self._targets = xp.concat([targets, xp.zeros_like(logits[..., n:])], axis=-1)
-        described = contiguous(liveliest_columns(columns).mT)
+        described = liveliest_columns(columns).mT
         self._varying = as_float(xp.max(described, axis=-1, keepdims=True) > 0)
         self._measure(columns, described, targets)
         self._bins = bin_membership(described)

@@ -23,7 +23,7 @@ def bin_membership(values: Array) -> Array:
     """Turn ``(..., rows)`` values in [0, 1] into ``(..., BINS, rows)`` indicators."""
     xp = namespace(values)
     # The nudge keeps values such as 0.3 and 0.7 in their own bin despite rounding.
-    return one_hot(xp.astype((values * BINS + 1e-4).clip(0, BINS - 1), xp.int8), BINS)
+    return one_hot(xp.floor(values * BINS + 1e-4).clip(0, BINS - 1), BINS)
 
 
 def embed(bins: Array, unlabelled: Array, labelled: Array, posterior: Array) -> Array:

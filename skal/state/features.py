@@ -32,12 +32,6 @@ POOL_FEATURES = (
     *("concentration", "radius_spread", "sharpness", "width"),
     *for_each_kernel("agreement", "misfit", "mean_reduction", "pull_scale"),
 )
-# Those of the above that change with each pick, and not only with each refit.
-PER_PICK_FEATURES = (
-    *("asked_distance", "pending_closeness", "pending", "asked_reach"),
-    *for_each_kernel("variance", "reduction", "boundary_reduction", "pull", "consensus_pull"),
-    *for_each_kernel("mean_reduction", "pull_scale"),
-)
 
 
 def classifier_features(verdict: Verdict, posterior: Array) -> tuple[Features, Features]:
@@ -51,10 +45,10 @@ def classifier_features(verdict: Verdict, posterior: Array) -> tuple[Features, F
         "relative_margin": (margin / verdict.scale).clip(0, 4) - 1,
         "margin_rank": 2 * rank - 1,
         "log_margin_rank": xp.log(rank + 0.005) / 2 + 0.5,
-        "first_posterior": 3 * (posterior * verdict.first).sum(axis=1) - 2,
-        "second_posterior": 4 * (posterior * verdict.second).sum(axis=1) - 1,
-        "pool_lean": 2 * (total(posterior, weights[:, None]) * verdict.contrast).sum(axis=1),
-        **of_both_classes("share", share, verdict),
+        "first_posterior": 3 * xp.sum(posterior * verdict.first, axis=1) - 2,
+        "second_posterior": 4 * xp.sum(posterior * verdict.second, axis=1) - 1,
+        "pool_lean": 2 * xp.sum(total(posterior, weights[:, None]) * verdict.contrast, axis=1),
+        **_of_both_classes("share", share, verdict),
     }
     return rows, {"margin_scale": xp.log(verdict.scale + 0.05)}
 
@@ -67,27 +61,27 @@ def label_features(verdict: Verdict, targets: Array, nearest: Array) -> Features
     """
     xp = namespace(targets)
     return {
-        **of_both_classes("labels", relative_counts(targets), verdict),
-        **of_both_classes("distance", xp.log(nearest + 0.1), verdict),
+        **_of_both_classes("labels", relative_counts(targets), verdict),
+        **_of_both_classes("distance", xp.log(nearest + 0.1), verdict),
     }
 
 
 def relative_counts(targets: Array) -> Array:
     """Compare each class's number of labels with the mean, ``(episodes, classes, 1)``."""
     xp = namespace(targets)
-    counts = targets.sum(axis=-1, keepdims=True)
-    n_classes = as_float(counts > 0).sum(axis=1, keepdims=True).clip(1, None)
-    return 2 * xp.log((counts + 0.5) / (counts.sum(axis=1, keepdims=True) / n_classes + 0.5))
+    counts = xp.sum(targets, axis=-1, keepdims=True)
+    n_classes = xp.sum(as_float(counts > 0), axis=1, keepdims=True).clip(1, None)
+    return 2 * xp.log((counts + 0.5) / (xp.sum(counts, axis=1, keepdims=True) / n_classes + 0.5))
 
 
 def label_summary(posterior: Array, targets: Array) -> Features:
     """Count the labels and say how well they are fitted; both are ``(episodes, classes, rows)``."""
     xp = namespace(targets)
-    counts = targets.sum(axis=-1)
-    n_labels = counts.sum(axis=-1, keepdims=True)
-    n_classes = as_float(counts > 0).sum(axis=-1, keepdims=True)
-    shares, labelled = normalise(counts), normalise(targets.sum(axis=1))
-    own = (posterior * targets).sum(axis=1)
+    counts = xp.sum(targets, axis=-1)
+    n_labels = xp.sum(counts, axis=-1, keepdims=True)
+    n_classes = xp.sum(as_float(counts > 0), axis=-1, keepdims=True)
+    shares, labelled = normalise(counts), normalise(xp.sum(targets, axis=1))
+    own = xp.sum(posterior * targets, axis=1)
     rival = xp.max(posterior * (1 - targets), axis=1)
     return {
         "labels": xp.log(n_labels.clip(1, 1000)) - 3,
@@ -109,15 +103,15 @@ def placement_features(
     are ``(episodes, classes, all rows)``.
     """
     xp = namespace(logits)
-    contrast, labelled = verdict.contrast, normalise(targets.sum(axis=1, keepdims=True))
+    contrast, labelled = verdict.contrast, normalise(xp.sum(targets, axis=1, keepdims=True))
     logits = (logits - xp.max(logits, axis=1, keepdims=True)).clip(-50, None)
     logits = logits / (verdict.scale[..., None] + 0.01)
     of_pool = total(logits[..., -contrast.shape[-1] :], verdict.weights[:, None])
     along = (normalise(targets) @ logits.mT) @ contrast  # each class's labels, on each row's axis
     return {
-        "relative_lean": (of_pool * contrast).sum(axis=1).clip(-3, 3),
-        "residual_lean": 3 * (total(targets - posterior, labelled) * contrast).sum(axis=1),
-        **of_both_classes("anchor", along.clip(-4, 4), verdict),
+        "relative_lean": xp.sum(of_pool * contrast, axis=1).clip(-3, 3),
+        "residual_lean": 3 * xp.sum(total(targets - posterior, labelled) * contrast, axis=1),
+        **_of_both_classes("anchor", along.clip(-4, 4), verdict),
     }
 
 
@@ -132,22 +126,22 @@ def opinion_features(
     xp = namespace(mean)
     first, contrast = verdict.first[:, None], verdict.contrast[:, None]
     weights = verdict.weights[:, None]
-    support = (mean * contrast).sum(axis=2)
+    support = xp.sum(mean * contrast, axis=2)
     rival = xp.max(mean - 100 * (1 - verdict.rivals[:, None]), axis=2)
-    rival = rival - (mean * first).sum(axis=2)
+    rival = rival - xp.sum(mean * first, axis=2)
     scale = spread(support, weights) + 0.01
-    lean = (total(mean, weights[:, None]) * contrast).sum(axis=2)
+    lean = xp.sum(total(mean, weights[:, None]) * contrast, axis=2)
 
     doubt = (1 - xp.tanh(2 * support / scale)) * verdict.boundary[:, None]
     trust = normalise(xp.exp(-8 * (misfit - xp.min(misfit, axis=1, keepdims=True))))
     consensus = xp.broadcast_to(trust[:, None] @ doubt, doubt.shape)
-    rows = by_kernel(
+    rows = _by_kernel(
         support=2 * support.clip(-2, 2),
         relative_support=(support / scale).clip(-4, 4),
         rival=(rival / scale).clip(-4, 4),
         lean=lean / scale,
     )
-    pool = by_kernel(
+    pool = _by_kernel(
         agreement=4 * total((-1000 * rival).clip(0, 1), weights) - 3,
         misfit=(4 * (misfit - xp.mean(misfit, axis=1, keepdims=True)) + misfit)[..., None],
     )
@@ -155,15 +149,14 @@ def opinion_features(
 
 
 def influence_features(
-    verdict: Verdict, surrogates: Surrogates, pull: Array
+    verdict: Verdict, surrogates: Surrogates, doubt: Array
 ) -> tuple[Features, Features]:
-    """Say how much a label on each row would teach, and whether it would fix doubted calls.
-
-    ``pull`` is ``(episodes, kernels, 2, rows)``: how far it would move the calls that each
-    surrogate, and their consensus, doubt.
-    """
-    covariance, variance = surrogates.covariance, surrogates.variance
-    xp, weights = namespace(covariance), verdict.weights[:, None]
+    """Say how much a label on each row would teach, and whether it would fix doubted calls."""
+    covariance = surrogates.covariance
+    xp = namespace(covariance)
+    episodes, kernels, _, n_rows = covariance.shape
+    weights, contrast = verdict.weights[:, None], verdict.contrast[:, None, None]
+    variance = xp.linalg.diagonal(covariance).clip(0, None)
     gain = 1 / (variance + NOISE)
 
     # A label mostly teaches about close calls that involve the row's own two classes.
@@ -171,19 +164,22 @@ def influence_features(
     targets = xp.concat([weights, involved * verdict.boundary[:, None]], axis=1)
     explained = targets[:, None] @ (covariance * covariance)
     reduction = xp.log(explained[:, :, 0] * gain + 1e-5)
-    near = xp.log((explained[:, :, 1:] * involved[:, None]).sum(axis=2) * gain + 1e-5)
+    near = xp.log(xp.sum(explained[:, :, 1:] * involved[:, None], axis=2) * gain + 1e-5)
     mean_reduction = total(reduction, weights)
 
+    wishes = xp.reshape(doubt[:, :, :, None] * contrast, (episodes, kernels, -1, n_rows))
+    moved = xp.reshape(wishes @ covariance, (episodes, kernels, 2, -1, n_rows))
+    pull = xp.sum(moved * contrast, axis=3) * gain[:, :, None]
     pull_scale = spread(pull, weights[:, None]) + 1e-5
     pull = (pull / pull_scale).clip(-4, 4)
-    rows = by_kernel(
+    rows = _by_kernel(
         variance=xp.log(variance + 0.02) / 2 + 0.5,
         reduction=reduction - mean_reduction,
         boundary_reduction=near - total(near, weights),
         pull=pull[:, :, 0],
         consensus_pull=pull[:, :, 1],
     )
-    pool = by_kernel(
+    pool = _by_kernel(
         mean_reduction=mean_reduction / 2 + 3, pull_scale=xp.log(pull_scale[:, :, 1]) / 2 + 2.5
     )
     return rows, pool
@@ -204,15 +200,14 @@ def batch_features(
     return rows, {"asked_reach": xp.log(reach) + 0.5, "pending": pending}
 
 
-def of_both_classes(name: str, by_class: Array, verdict: Verdict) -> Features:
-    """Name each row's values for its first and second class."""
+def _of_both_classes(name: str, by_class: Array, verdict: Verdict) -> Features:
+    xp = namespace(by_class)
     return {
-        f"first_{name}": (by_class * verdict.first).sum(axis=1),
-        f"second_{name}": (by_class * verdict.second).sum(axis=1),
+        f"first_{name}": xp.sum(by_class * verdict.first, axis=1),
+        f"second_{name}": xp.sum(by_class * verdict.second, axis=1),
     }
 
 
-def by_kernel(**features: Array) -> Features:
-    """Split ``(episodes, kernels, ...)`` arrays into a feature for each surrogate."""
+def _by_kernel(**features: Array) -> Features:
     columns = [values[:, index] for values in features.values() for index in range(len(KERNELS))]
     return dict(zip(for_each_kernel(*features), columns, strict=True))

@@ -47,7 +47,7 @@ class Space:
         variance = weights[:, None, :] @ (centred * centred)
         # Halfway to unit variance: all the way would make rare indicator columns dominate.
         unit = (variance + TINY) ** 0.25
-        size = xp.sqrt((variance / (unit * unit)).sum(axis=-1, keepdims=True) + TINY)
+        size = xp.sqrt(xp.sum(variance / (unit * unit), axis=-1, keepdims=True) + TINY)
         self._unit = unit * size
         self.points, self.norm = points, norm = self.place(columns)
 
@@ -57,14 +57,14 @@ class Space:
             principal = (weighted @ points) @ points.mT
         else:
             principal = weighted @ (points @ points.mT)
-        concentration = total((points.mT * principal).sum(axis=1), weights) + 1e-3
+        concentration = total(xp.sum(points.mT * principal, axis=1), weights) + 1e-3
         self._principal = principal / concentration[..., None]
         self._principal_weights = (weights / concentration)[..., None]
 
         pool, few = slice(n_labelled, None), slice(n_labelled, n_labelled + 32)
         squared = _squared(points[:, few] @ points[:, pool].mT, norm[:, few], norm[:, pool])
         self._sharpness = 2 / _neighbourhood(squared)
-        width = as_float(variance > 0).sum(axis=-1)
+        width = xp.sum(as_float(variance > 0), axis=-1)
         self.features = {
             "concentration": xp.log(concentration + 0.005) + 1.5,
             "radius_spread": xp.log(spread(norm - 1, weights) + 0.05),
@@ -92,8 +92,8 @@ class Space:
         priors[:, 0] = products = points @ self.points.mT
         squared = _squared(products, norm, self.norm)
         priors[:, 1] = points @ self._principal
-        xp.exp(-squared, out=priors[:, 2])
-        xp.exp((squared * -self._sharpness[..., None]).clip(-20, None), out=priors[:, 3])
+        priors[:, 2] = xp.exp(-squared)
+        priors[:, 3] = xp.exp((squared * -self._sharpness[..., None]).clip(-20, None))
         priors += INTERCEPT
         return priors, squared
 

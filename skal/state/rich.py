@@ -1,8 +1,10 @@
-"""A state with dozens of expert features beside the histograms."""
+"""The state that the default policy reads: dozens of expert features beside the histograms."""
+
+from dataclasses import replace
 
 from skal._arrays import Array, as_float, namespace, normalise, positions, total
 from skal.state import features
-from skal.state.base import Features, Observation, State
+from skal.state.base import Observation, State
 from skal.state.embedding import embed
 from skal.state.geometry import FAR, measure
 from skal.state.surrogates import Surrogates
@@ -16,20 +18,16 @@ class RichState(State):
 
     def observe(self) -> Observation:
         """Describe the pool rows as they stand after the latest pick."""
-        return self._observe(self._pulls(self._doubt))
-
-    def _pulls(self, wishes: Array) -> Array:
-        """Say how far a label of each row's first class would grant each of ``wishes``."""
-        moved = self._surrogates.influence(wishes)
-        return (moved * self._verdict.contrast[:, None, None]).sum(axis=3)
-
-    def _observe(self, pulls: Array) -> Observation:
-        verdict, n_pending = self._verdict, len(self._pending)
-        influence = features.influence_features(verdict, self._surrogates, pulls)
+        seen, verdict = self._between_picks, self._verdict
+        influence = features.influence_features(verdict, self._surrogates, self._doubt)
         batch = features.batch_features(
-            verdict.weights, self._to_labelled, self._to_pending, n_pending
+            verdict.weights, self._to_labelled, self._to_pending, len(self._pending)
         )
-        return self._between_picks.extended(influence[0] | batch[0], influence[1] | batch[1])
+        return replace(
+            seen,
+            row_features=seen.row_features | influence[0] | batch[0],
+            pool_features=seen.pool_features | influence[1] | batch[1],
+        )
 
     def _measure(self, columns: Array, described: Array, targets: Array) -> None:
         n, mass = self._start, self._mass
@@ -56,31 +54,28 @@ class RichState(State):
     def _read_classifier(self, logits: Array) -> None:
         xp = namespace(logits)
         pool, surrogates = slice(self._start, None), self._surrogates
-        labelled = self._targets.sum(axis=1)
+        labelled = xp.sum(self._targets, axis=1)
         unlabelled = self._mass * (1 - labelled)
         known, posterior, commonest = self._beliefs(logits)
         hint = xp.mean(surrogates.mean, axis=1)
         self._verdict = judge(logits[..., pool], known, hint, normalise(unlabelled[:, pool]))
         self._to_labelled = xp.min(self._to_class, axis=1)
-        rows, summary = self._describe(logits, known, posterior)
-        followed = posterior[positions(len(logits), logits), commonest]
-        embeddings = embed(self._bins, unlabelled, labelled * self._mass, followed)
-        self._between_picks = Observation(rows, summary, self._columns, embeddings, self._varying)
 
-    def _describe(self, logits: Array, known: Array, posterior: Array) -> tuple[Features, Features]:
-        """Return the features of each row, and of the pool, that last until the next refit."""
-        verdict, surrogates = self._verdict, self._surrogates
-        taught = as_float(self._targets.sum(axis=-1, keepdims=True) > 0)
-        misfit = surrogates.evidence.misfit(self._n_labelled, taught.sum(axis=1))
-        sure = features.classifier_features(verdict, posterior[..., self._start :])
-        held = features.label_features(verdict, self._targets, self._to_class)
+        taught = as_float(xp.sum(self._targets, axis=-1, keepdims=True) > 0)
+        misfit = surrogates.evidence.misfit(self._n_labelled, xp.sum(taught, axis=1))
+        sure = features.classifier_features(self._verdict, posterior[..., pool])
+        held = features.label_features(self._verdict, self._targets, self._to_class)
         summary = features.label_summary(posterior, self._targets)
-        placed = features.placement_features(verdict, logits, posterior, self._targets)
-        *backed, doubt = features.opinion_features(verdict, surrogates.mean, misfit)
-        self._doubt = doubt[:, :, :, None] * verdict.contrast[:, None, None]
-        return (
+        placed = features.placement_features(self._verdict, logits, posterior, self._targets)
+        *backed, self._doubt = features.opinion_features(self._verdict, surrogates.mean, misfit)
+
+        followed = posterior[positions(len(logits), logits), commonest]
+        self._between_picks = Observation(
             self._geometry.row_features | sure[0] | held | placed | backed[0],
             self._geometry.pool_features | sure[1] | summary | backed[1],
+            self._columns,
+            embed(self._bins, unlabelled, labelled * self._mass, followed),
+            self._varying,
         )
 
     def _distance_to_classes(self, distance: Array, targets: Array) -> Array:

@@ -46,11 +46,11 @@ def shortlist_and_sample(
             break
         count *= 4
 
-    sample = rng.choice(n_pool, size, replace=False)
-    sample = sample[(sample[:, None] != shortlist).all(axis=1)][: size - len(shortlist)]
+    sample = np.setdiff1d(rng.choice(n_pool, size, replace=False), shortlist, assume_unique=True)
+    sample = sample[: size - len(shortlist)]
     stands_for = (n_pool - len(shortlist)) / len(sample)
-    mass = np.repeat([stands_for, 1], [len(sample), len(shortlist)])
-    return np.concat([sample, shortlist]), mass.astype(np.float32)
+    mass = np.r_[np.full(len(sample), stands_for), np.ones(len(shortlist))]
+    return np.r_[sample, shortlist], mass.astype(np.float32)
 
 
 def lowest(values: NDArray[np.floating], count: int, rng: np.random.Generator) -> Positions:
@@ -59,4 +59,4 @@ def lowest(values: NDArray[np.floating], count: int, rng: np.random.Generator) -
     below, level = np.flatnonzero(values < cutoff), np.flatnonzero(values == cutoff)
     below = rng.permutation(below)
     below = below[np.argsort(values[below], kind="stable")]
-    return np.concat([below, rng.choice(level, count - len(below), replace=False)])
+    return np.r_[below, rng.choice(level, count - len(below), replace=False)]

@@ -39,9 +39,9 @@ def regress(priors: Array, targets: Array) -> tuple[Array, Array, Evidence]:
     whiten = invert_lower(xp.linalg.cholesky(priors[..., :n, :n] + noise))
     surprises = targets[:, None] @ whiten.mT
     evidence = Evidence(
-        (surprises**2).sum(axis=(-2, -1)),
-        (surprises.sum(axis=-2) ** 2).sum(axis=-1),
-        -2 * xp.log(xp.linalg.diagonal(whiten)).sum(axis=-1),
+        xp.sum(surprises**2, axis=(-2, -1)),
+        xp.sum(xp.sum(surprises, axis=-2) ** 2, axis=-1),
+        -2 * xp.sum(xp.log(xp.linalg.diagonal(whiten)), axis=-1),
     )
     return whiten, surprises, evidence
 
@@ -66,18 +66,7 @@ class Surrogates:
         self.mean = surprises @ basis  # (episodes, kernels, classes, pool rows)
         self.covariance = -basis.mT @ basis
         self.covariance += priors[..., n:, n:]
-        self.variance = namespace(priors).linalg.diagonal(self.covariance).clip(0, None)
         self._waiting: list[tuple[Array, Array, Array]] = []
-
-    def influence(self, weights: Array) -> Array:
-        """Say how far a unit surprise at each row would move weighted sums of the means.
-
-        ``weights`` and the result are ``(episodes, kernels, sums, classes, rows)``.
-        """
-        xp = namespace(weights)
-        flat = xp.reshape(weights, (*weights.shape[:2], -1, weights.shape[-1]))
-        moved = flat @ self.covariance / (self.variance + NOISE)[:, :, None]
-        return xp.reshape(moved, weights.shape)
 
     def ask(self, picks: Array) -> None:
         """Condition the covariance on one pool row of each episode."""
@@ -87,7 +76,6 @@ class Surrogates:
         deviation = xp.sqrt(column[episodes, :, picks].clip(0, None) + NOISE)[..., None]
         basis = column / deviation
         subtract_outer(self.covariance, basis)
-        self.variance = (self.variance - basis * basis).clip(0, None)
         self._waiting.append((picks, basis, deviation))
 
     def reveal(self, targets: Array) -> None:
@@ -97,7 +85,7 @@ class Surrogates:
         for index, (picks, basis, deviation) in enumerate(self._waiting):
             surprise = (targets[:, None, :, index] - self.mean[episodes, :, :, picks]) / deviation
             self.mean += surprise[..., None] * basis[..., None, :]
-            self.evidence.squares += (surprise**2).sum(axis=-1)
-            self.evidence.shared_squares += surprise.sum(axis=-1) ** 2
+            self.evidence.squares += xp.sum(surprise**2, axis=-1)
+            self.evidence.shared_squares += xp.sum(surprise, axis=-1) ** 2
             self.evidence.log_volume += 2 * xp.log(deviation[..., 0])
         self._waiting = []

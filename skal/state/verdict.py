@@ -14,12 +14,16 @@ class Verdict:
 
     first: Array  # (episodes, classes, rows), one-hot
     second: Array
-    contrast: Array  # +1 for the first class and -1 for the second
     rivals: Array  # marks the second class and every other known one but the first
     margin: Array  # (episodes, rows), in logits
     scale: Array  # (episodes, 1), the typical margin
     boundary: Array  # (episodes, rows), weights that sum to one, largest on close calls
     weights: Array  # (episodes, rows), each row's share of the unlabelled pool
+
+    @property
+    def contrast(self) -> Array:
+        """+1 for the first class and -1 for the second, ``(episodes, classes, rows)``."""
+        return self.first - self.second
 
 
 def judge(logits: Array, known: Array, hint: Array, weights: Array) -> Verdict:
@@ -34,19 +38,19 @@ def judge(logits: Array, known: Array, hint: Array, weights: Array) -> Verdict:
     order = scores - 100 * (1 - known)
     first = _leader(order)
     second = _leader(order - 1000 * first)
-    contrast = first - second
-    margin = (scores * contrast).sum(axis=1).clip(0, None)
-    margin = margin * as_float(known.sum(axis=1) > 1)
+    margin = xp.sum(scores * (first - second), axis=1).clip(0, None)
+    margin = margin * as_float(xp.sum(known, axis=1) > 1)
     scale = spread(margin, weights)
     boundary = normalise(weights * xp.exp((-2 * (margin / scale) ** 2).clip(-20, None)))
-    rivals = xp.maximum(known - first, second)
-    return Verdict(first, second, contrast, rivals, margin, scale, boundary, weights)
+    return Verdict(
+        first, second, xp.maximum(known - first, second), margin, scale, boundary, weights
+    )
 
 
 def beliefs(logits: Array, targets: Array) -> tuple[Array, Array]:
     """Return the known classes ``(episodes, classes, 1)``, and the posterior over them."""
     xp = namespace(logits)
-    taught = as_float(targets.sum(axis=-1, keepdims=True) > 0)
+    taught = as_float(xp.sum(targets, axis=-1, keepdims=True) > 0)
     known = xp.maximum(taught, as_float(logits[..., :1] > ABSENT))
     # Before any fit every logit is ABSENT; classes that nobody has seen must not count.
     return known, posteriors(logits - 100 * (1 - known)) * known
@@ -56,7 +60,7 @@ def posteriors(logits: Array) -> Array:
     """Apply the softmax across the classes of ``(episodes, classes, rows)``."""
     xp = namespace(logits)
     odds = xp.exp((logits - xp.max(logits, axis=1, keepdims=True)).clip(-20, None))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return odds / xp.sum(odds, axis=1, keepdims=True)
 
 
 def _leader(scores: Array) -> Array:

@@ -65,11 +65,11 @@ class MetaRLQueryStrategy(PoolStrategy):
             if wanted == 0:
                 break
             pending = ledger.pending[-LONGEST_QUEUE:]
-            state = _state_with(scene, kind, rows, mass, pending)
+            state = scene.state(kind, np.r_[rows, pending], np.pad(mass, (0, len(pending))))
             for index in range(len(pending)):
                 state.ask(np.array([len(rows) + index]))
             for left in reversed(range(wanted)):
-                current = policy.score(policy.observe(state))[0, : len(rows)]
+                current = policy.score(state.observe())[0, : len(rows)]
                 temperature = _temperature(n_waiting + len(picks), len(request.labels))
                 luck = temperature * (rng.gumbel(size=len(rows)) + np.log(mass))
                 best = np.where(fresh, current + luck, -np.inf).argmax()
@@ -85,13 +85,13 @@ class MetaRLQueryStrategy(PoolStrategy):
         policy, scene, rng = self._set_up(request)
         kind, scores = policy.architecture.state, np.empty(request.n_pool)
         rows, mass = _working_rows(kind, scene.margins(), Ledger(request, np.arange(0)), rng)
-        scores[rows] = policy.score(policy.observe(scene.state(kind, rows, mass)))[0]
+        scores[rows] = policy.score(scene.state(kind, rows, mass).observe())[0]
         # The other rows join the working rows in groups, with no mass, so that scores compare.
         others = rng.permutation(np.delete(np.arange(request.n_pool), rows))
         for start in range(0, len(others), kind.working_rows):
             group = others[start : start + kind.working_rows]
-            state = _state_with(scene, kind, rows, mass, group)
-            scores[group] = policy.score(policy.observe(state))[0, len(rows) :]
+            state = scene.state(kind, np.r_[rows, group], np.pad(mass, (0, len(group))))
+            scores[group] = policy.score(state.observe())[0, len(rows) :]
         return scores
 
     def _set_up(self, request: Request) -> tuple[Policy, Scene, np.random.Generator]:
@@ -109,14 +109,6 @@ def _temperature(n_pending: int, n_labelled: int) -> float:
     """
     trusted = 5 + n_labelled / 2
     return 4 * max(n_pending / trusted - 1, 0.0)
-
-
-def _state_with(
-    scene: Scene, kind: type[State], rows: Positions, mass: Any, others: Positions
-) -> State:
-    """Return the state of the working rows, followed by ``others`` that have no mass."""
-    massless = np.zeros(len(others), mass.dtype)
-    return scene.state(kind, np.concat([rows, others]), np.concat([mass, massless]))
 
 
 def _working_rows(

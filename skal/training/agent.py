@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from skal.policy import Architecture, network
 from skal.policy.layers import Weights
-from skal.policy.network import Inputs
+from skal.policy.network import Architecture, Inputs, forward, read, reconstruction_error
 from skal.training.episodes import Episodes
 from skal.training.optimiser import Optimiser
 from skal.training.settings import TrainingSettings
@@ -36,56 +35,28 @@ class Agent(Optimiser):
     @torch.no_grad()
     def observe(self, episodes: Episodes) -> tuple[Inputs, NDArray[np.float32]]:
         """Return the network's inputs and each row's log-probability of being picked."""
-        seen = network.observe(self.architecture, self.weights, episodes.state)
-        inputs = network.read(self.architecture, seen)
-        scores = network.forward(self.architecture, self.weights, inputs)[0]
+        inputs = read(self.architecture, episodes.state.observe())
+        scores = forward(self.architecture, self.weights, inputs)[0]
         scores = scores.masked_fill(self.tensor(~episodes.available), -torch.inf)
         return inputs, scores.log_softmax(dim=-1).cpu().numpy()
 
-    def rescore(
-        self, states: list[Inputs], first_rebuilt: int = 0
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Return the scores with their gradient, and the weighted reconstruction loss.
-
-        The batches may differ in their numbers of columns, so each is encoded by itself.
-        """
-        architecture, weights = self.architecture, self.weights
-        codes, described = zip(
-            *(network.encode(architecture, weights, one) for one in states), strict=True
-        )
-        encoded = torch.cat(codes), torch.cat(described)
-        scores = network.score(architecture, weights, *_features(states), *encoded)
-        if not architecture.meta_hidden:
+    def rescore(self, inputs: Inputs, first_rebuilt: int = 0) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the scores with their gradient, and the weighted reconstruction loss."""
+        scores, code = forward(self.architecture, self.weights, inputs)
+        if not self.architecture.meta_hidden:
             return scores, scores.new_zeros(())
-        # The decoder is a regulariser, for which one batch a step is enough.
-        rebuilt = slice(first_rebuilt, None)
-        error = network.reconstruction_error(weights, states[0], codes[0], rebuilt)
+        error = reconstruction_error(self.weights, inputs, code, slice(first_rebuilt, None))
         return scores, self._reconstruction_weight * error
-
-    def forecast_error(self, states: list[Inputs], outcomes: torch.Tensor) -> torch.Tensor:
-        """Return the forecaster's log loss on the rows' true ``outcomes``."""
-        architecture = self.architecture
-        names = architecture.row_features, architecture.pool_features
-        clues = (
-            values.index_select(-1, self.tensor([*map(all_names.index, read)]).long())
-            for values, all_names, read in zip(
-                _features(states), names, architecture.clues, strict=True
-            )
-        )
-        logits = network.forecast(architecture, self.weights, *clues)
-        return torch.nn.functional.cross_entropy(logits, outcomes)
-
-
-def _features(states: list[Inputs]) -> tuple[torch.Tensor, torch.Tensor]:
-    return torch.cat([one.rows for one in states]), torch.cat([one.pool for one in states])
 
 
 def keep_rows(inputs: Inputs, rows: NDArray[np.intp]) -> Inputs:
     """Keep only ``rows``, ``(episodes, count)``, of each episode."""
-    index = torch.as_tensor(rows, device=inputs.rows.device)
-    features = inputs.rows.mT.gather(2, index[:, None].expand(-1, inputs.rows.shape[2], -1)).mT
-    columns = inputs.columns.gather(2, index[:, None].expand(-1, inputs.columns.shape[1], -1))
-    return replace(inputs, rows=features.contiguous(), columns=columns)
+    index = torch.as_tensor(rows, device=inputs.rows.device)[:, None]
+    kept = {
+        name: (values := getattr(inputs, name)).gather(2, index.expand(-1, values.shape[1], -1))
+        for name in ("rows", "columns")
+    }
+    return replace(inputs, **kept)
 
 
 def join(states: list[Inputs]) -> Inputs:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from skal.inputs.scaling import unit_columns
 from skal.state import State
-from skal.training.optimiser import matmul_precision
 from skal.training.rewards import Reward, Scorer
 from skal.training.simulator import simulator_for
 from skal.training.simulator.base import pad_columns
@@ -58,8 +57,7 @@ class Episodes:
         self._task = starts.repeat(rollouts)
         self._train = np.tile(np.arange(n), (len(self._task), 1))
         self._n_fitted = n
-        with matmul_precision("highest"):  # the surrogates subtract nearly equal products
-            self.state = kind(*map(self._tensor, arrays))
+        self.state = kind(*map(self._tensor, arrays))
         self.state.repeat(rollouts)
         self.available = tasks.mass[self._task, n:] > 0
         self.scores = [self._scorer(starts, logits[..., seen:])[self._task]]
@@ -83,15 +81,11 @@ class Episodes:
             self.state.reveal(self._tensor(labels), self._tensor(logits[..., :seen].copy()))
 
     def look_ahead(self, candidates: Codes) -> NDArray[np.float64]:
-        """Return the `Scorer.promise` if each of ``(episodes, candidates)`` were the next label."""
+        """Return the test score if each of ``(episodes, candidates)`` were the next label."""
         count = candidates.shape[1]
         task = self._task.repeat(count)
         train = np.c_[
             self._train.repeat(count, axis=0), candidates.ravel() + self._tasks.n_labelled
         ]
         logits = self._simulator.logits(task, train, *self._test)
-        return self._scorer.promise(task, logits).reshape(candidates.shape)
-
-    def pool_labels(self) -> torch.Tensor:
-        """Return every pool row's class, as a target to learn from. No state may see these."""
-        return self._tensor(self._tasks.y[self._task, self._tasks.n_labelled : self._test[0]])
+        return self._scorer(task, logits).reshape(candidates.shape)

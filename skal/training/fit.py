@@ -51,7 +51,7 @@ def fit_policy(
     estimator : classifier or list of classifiers, optional
         What the picks should help. Each batch of episodes uses one of a list. `SVC`,
         `LogisticRegression`, `RandomForestClassifier` and `GaussianNB` run on fast batched solvers,
-        and any other as itself. By default, a mix of those four, or the paper's class-balanced
+        and any other as itself. By default, a mix of the first two, or the paper's class-balanced
         linear SVM for its methods.
     method : {"default", "mlp-gal", "single-rl"}
         The network, and the defaults of the arguments below. The last two are Pang et al.'s, with
@@ -102,7 +102,7 @@ def fit_policy(
     """
     require_train_extra()
     from skal.training.checkpoint import Checkpoint, fingerprint_run
-    from skal.training.optimiser import check_device, matmul_precision
+    from skal.training.optimiser import check_device
     from skal.training.reinforce import Reinforce
     from skal.training.tasks import TaskSampler
     from skal.training.trainer import train
@@ -159,7 +159,7 @@ def fit_policy(
         store = Checkpoint(Path(checkpoint), record | fingerprint_run(contents, start.weights))
     workers = parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext()
     # NumPy's products here are tiny, and its idle threads would spin on the cores that torch needs.
-    with workers, threadpool_limits(1, user_api="blas"), matmul_precision("medium"):
+    with workers, threadpool_limits(1, user_api="blas"):
         weights, history = train(start, sampler, stages, store, verbose, device)
     return Policy(start.architecture, weights, [*start.training, record], start.history + history)
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 from skal._checks import require
@@ -36,11 +34,10 @@ _MIX = (
     *[LogisticRegression()] * 3,
     LogisticRegression(C=10),
     *[_LINEAR_SVM] * 3,
-    *[SVC()] * 2,
-    SVC(C=10),
-    *[SVC(gamma=0.5, class_weight="balanced")] * 2,
-    *[RandomForestClassifier(12)] * 2,
-    GaussianNB(),
+    SVC(),
+    SVC(class_weight="balanced"),
+    SVC(gamma=0.5, class_weight="balanced"),
+    *[SVC(C=10)] * 2,
 )
 _MLP_GAL = TrainingSettings(
     situations=(Situation(),),
@@ -54,8 +51,6 @@ _MLP_GAL = TrainingSettings(
     weight_decay=0.0,
     entropy_weight=0.005,
     reconstruction_weight=1.0,
-    warm_learning_rate=1e-3,
-    warm_entropy_weight=0.06,
     reconstruction_rows=6,
     gradient_smoothing=0.005,
 )

@@ -1,7 +1,5 @@
 """Weights under training."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -37,17 +35,6 @@ class Optimiser:
         for name, tensor in self.weights.items():
             tensor.copy_(snapshot["weights"][name])
         self._adam.load_state_dict(snapshot["optimiser"])
-
-
-@contextmanager
-def matmul_precision(level: str) -> Iterator[None]:
-    """Set torch's precision for a while. At "medium" it picks kernels that are twice as fast."""
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision(level)
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision(before)
 
 
 def check_device(device: str) -> None:

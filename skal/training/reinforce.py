@@ -53,7 +53,7 @@ class Reinforce:
             advantages.repeat(tasks.batch_size, axis=0)[:budget]
         ).flatten()
         scores, reconstruction = self._agent.rescore(
-            [join(states)], first_rebuilt=1 + DRAWS if settings.reconstruction_rows else 0
+            join(states), first_rebuilt=1 + DRAWS if settings.reconstruction_rows else 0
         )
         scores = scores[:, : 1 + DRAWS]
         gain = (advantage.float() * (scores[:, 0] - scores[:, 1:].mean(dim=1))).mean()

@@ -116,8 +116,8 @@ class TrainingSettings:
     reconstruction_weight: float = 0.05
     warm_tasks: int = 24
     warm_candidates: int = 24
-    warm_learning_rate: float = 2e-3
-    warm_entropy_weight: float = 0.04
+    warm_learning_rate: float = 1e-3
+    warm_entropy_weight: float = 0.06
     warm_replay: int = 4
     reconstruction_rows: int = 0
     gradient_smoothing: float = 0.0
