@@ -12,7 +12,9 @@ autodoc_member_order, autodoc_typehints, autodoc_preserve_defaults = "bysource",
 autodoc_default_options = {
     "members": True,
     # scikit-learn adds these to every estimator, and documents them itself.
-    "exclude-members": "get_metadata_routing, get_params, set_params, set_score_request",
+    "exclude-members": (
+        "get_metadata_routing, get_params, set_params, set_fit_request, set_score_request"
+    ),
 }
 numpydoc_show_class_members = False
 
