@@ -1,13 +1,53 @@
-"""Write a file whole or not at all."""
+"""Read a file's text, and write a file whole or not at all."""
 
+import gzip
+import math
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from skal._checks import require
+
+BLOCK = 4_000_000
+# What Excel and Notepad write. With more to choose from, a few accents are often misread.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+GIBBERISH = 1.5  # Western tables score under 1; Cyrillic or Japanese ones, misread, about 2
+
+
+def read_blocks(path: Path, limit: int) -> Iterator[bytes]:
+    """Yield the bytes of a file, which is unzipped if its name ends in .gz."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            while block := file.read(BLOCK):
+                require(file.tell() <= limit, f"it holds more than {limit:,} bytes, the limit")
+                yield block
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"it is truncated, damaged or not gzipped ({error}).") from error
+
+
+def decode(content: bytes, encoding: str | None, option: str) -> tuple[str, str]:
+    """Return the text and its encoding. ``option`` is how the user names another."""
+    from charset_normalizer import from_bytes
+
+    advice = f"save it as UTF-8, or name its encoding with {option}"
+    if encoding is None:
+        # Its own ranking takes tables for noise, and rare letters of UTF-8 for Windows-1252.
+        fits = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+        likely = (fit.encoding for fit in fits if fit.encoding != "cp1252" or fit.chaos < GIBBERISH)
+        encoding = min(likely, key=ENCODINGS.index, default="utf-8")
+    try:
+        text = content.decode(encoding)
+    except LookupError as error:
+        raise ValueError(f"{error}.") from error
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not {encoding} text; {advice}.") from error
+    require("\0" not in text, f"it holds NUL characters, so it is not {encoding} text; {advice}")
+    return text, encoding
 
 
 def check_destination(path: Path, *inputs: Path | None) -> None:
@@ -21,15 +61,50 @@ def check_destination(path: Path, *inputs: Path | None) -> None:
         require(not same, f"Writing {path} would destroy {other}; choose another name")
 
 
+def create(path: Path, *sources: Path) -> BinaryIO:
+    """Open a new file that nobody can read who cannot read ``sources``, even for a moment."""
+    mode = 0o666
+    for source in sources:
+        mode &= _allowed(source, os.getegid() if os.name == "posix" else 0)
+    file = open(path, "x+b", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+    restrict(path, *sources)  # the folder may have given it another group
+    return file
+
+
+def restrict(path: Path, *sources: Path) -> None:
+    """Close ``path`` to those who cannot read ``sources``."""
+    for source in sources:
+        status = path.stat()
+        with suppress(PermissionError):  # a colleague's file, or a disk that has no modes
+            path.chmod(status.st_mode & _allowed(source, status.st_gid))
+
+
+def _allowed(source: Path, group: int) -> int:
+    """Return the permissions that a file of ``group`` may have, if it holds data of ``source``."""
+    status = source.stat()
+    group_reads = status.st_mode & (0o040 if status.st_gid == group else 0o004)
+    return 0o700 | (0o070 if group_reads else 0) | (0o007 if status.st_mode & 0o004 else 0)
+
+
 @contextmanager
-def write_atomically(path: Path) -> Iterator[BinaryIO]:
-    """Open a draft that replaces ``path`` once it is complete and on disk."""
+def write_atomically(path: Path, *sources: Path) -> Iterator[BinaryIO]:
+    """Open a draft that replaces ``path`` once it is complete and on disk.
+
+    It is no more readable than ``sources``, nor than the file that it replaces.
+    """
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        with draft.open("wb") as file:
+        with create(draft, *filter(Path.exists, (path, *sources))) as file:
+            if path.exists():
+                with suppress(PermissionError):
+                    draft.chmod(draft.stat().st_mode & (path.stat().st_mode | 0o600))
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno:  # a full disk names no file, and nobody knows the draft
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)

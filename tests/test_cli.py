@@ -14,7 +14,7 @@ from tickets import HEADER, save, tickets
 
 from skal import Policy
 from skal.cli import compare, main
-from skal.sheets import read_sheet
+from skal.sheets import Reading, read_sheet
 from skal.sheets.dates import ORDERS
 
 ROWS, TRUTH = tickets()
@@ -192,10 +192,11 @@ ODD += ["0001-01-01", "2024-02-30", "2024-01-05T10:00+02:00", "a b", "\x1b", '"'
         )
     ),
     st.sampled_from(",;\t"),
-    st.sampled_from(["csv", "xlsx", "parquet"]),
+    st.sampled_from(["csv", "jsonl", "xlsx", "parquet"]),
 )
 def test_any_table_is_labelled_whole_or_refused_by_name(skal, rows, delimiter, suffix):
-    Path("odd.csv.skal").unlink(missing_ok=True)
+    for name in "odd.csv.skal", f"out.{suffix}":
+        Path(name).unlink(missing_ok=True)
     save(
         Path("odd.csv"),
         rows,
@@ -209,8 +210,8 @@ def test_any_table_is_labelled_whole_or_refused_by_name(skal, rows, delimiter, s
         assert re.match("skal: (odd.csv|Row )", remarks.splitlines()[-1])
     else:
         assert "answers are saved" in out
-        exported = read_sheet(Path(f"out.{suffix}"), "y", header_row=1)
-        assert len(exported.cells) == len(read_sheet(Path("odd.csv"), "y").cells)
+        exported = read_sheet(Path(f"out.{suffix}"), Reading("y", header_row=1))
+        assert len(exported.cells) == len(read_sheet(Path("odd.csv"), Reading("y")).cells)
 
 
 def test_train_names_its_extra(skal, monkeypatch):

@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from tickets import HEADER, save, tickets
+from tickets import HEADER, save, table_of, tickets
 
-from skal.labelling import Answer, Session, Store, TableModel
+from skal.labelling import Store
 from skal.labelling.model import TableClassifier
-from skal.sheets import read_features, read_sheet
+from skal.sheets import read_sheet
 
 ROWS, TRUTH = tickets()
 LABEL = "label t.csv --target label"
@@ -120,12 +120,12 @@ def test_no_answer_lands_on_another_row_or_shares_one(tmp_path, values, data):
     source, path = tmp_path / "copies.csv", tmp_path / "answers"
     path.unlink(missing_ok=True)
     asked = data.draw(st.lists(st.sampled_from(range(len(values))), unique=True))
-    with Store.open(path, read_sheet(save(source, zip(values), ["x"])), "y") as store:
+    with Store.open(path, table_of(save(source, zip(values), ["x"]))) as store:
         for position in asked:
             store.add(position, str(values[position]), audit=False)
     after = data.draw(st.permutations([*values, 1, 7]))
 
-    with Store.open(path, read_sheet(save(source, zip(after), ["x"])), "y") as store:
+    with Store.open(path, table_of(save(source, zip(after), ["x"]))) as store:
         assert len({answer.position for answer in store.answers}) == len(asked)
         assert all(str(after[answer.position]) == answer.label for answer in store.answers)
 
@@ -151,8 +151,8 @@ def test_a_foreign_or_newer_file_of_answers_is_left_alone(skal):
 def test_a_format_1_file_of_answers_opens_whole(tmp_path):
     """Never regenerate this file."""
     path = shutil.copy(Path(__file__).with_name("data") / "answers-format-1.skal", tmp_path)
-    sheet = read_sheet(save(tmp_path / "t.csv", [["é", 1], ["b", 2], ["c", 3]], ["Text", "n"]))
-    with Store.open(Path(path), sheet, "label") as store:
+    table = table_of(save(tmp_path / "t.csv", [["é", 1], ["b", 2], ["c", 3]], ["Text", "n"]))
+    with Store.open(Path(path), table) as store:
         assert [(a.position, a.label, a.audit) for a in store.answers] == [
             (2, "NA", True),
             (0, "oui é", False),
@@ -183,42 +183,6 @@ def test_cells_cannot_steer_the_terminal(skal, table):
     _, out, remarks = skal(LABEL)
     assert r"\x1b]0;title\x07[red]\u202e" in out
     assert not re.search("[\x1b\x07\x9b\u202e]", out + remarks)
-
-
-def session_of(path):
-    sheet = read_sheet(path)
-    model = TableModel(read_features(sheet, {sheet.find("label")}).frame, "default", 0)
-    return Session(sheet, "label", model, 0), model
-
-
-def test_audit_rows_and_their_copies_stay_out_of_training(table):
-    save(table, [*ROWS[:20], *([f"9{row[0]}", *row[1:]] for row in ROWS[9:20])])
-    (session, model), audited = session_of(table), np.array([10, 11, 12, 13])
-    session.update([])
-    before = model.predict(np.arange(31))
-    replies = [*(session.classes.names[code] for code in before[0][audited[:3]]), "other"]
-
-    session.update([Answer(0, *pair, True) for pair in zip(audited, replies, strict=True)])
-
-    np.testing.assert_equal(model.predict(np.arange(31)), before)
-    assert set(session.pick(99)) == set(range(9, 31)) - {*audited, *(audited + 11)}
-    assert session.audit() == pytest.approx(
-        (0.75, 0.3006, 0.9544), abs=1e-4
-    )  # Wilson's, for 3 of 4
-
-
-def test_the_change_is_since_ten_labels_ago_even_on_resuming(table):
-    given = [Answer(row, row, TRUTH[row], False) for row in range(9, 25)]
-    (live, model), (resumed, _) = session_of(table), session_of(table)
-    predictions = []
-    for count in range(len(given) + 1):
-        live.update(given[:count])
-        predictions.append(model.predict(np.arange(60))[0])
-    resumed.update(given)
-
-    expected = np.mean(predictions[-1] != predictions[-11])
-    assert live.change() == resumed.change() == (expected, 10)
-    assert expected > 0
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -36,6 +36,8 @@ def read(tmp_path, content, **options):
         layout().replace("\n\n", "\n \t\n\n\n"),
         layout().replace("ö", "o\u0308"),
         "\ufeff" + layout(),
+        layout().encode("cp1252"),
+        layout().encode("utf-16"),
         "-DOCSTART- -X- -X- O\n\n" + layout().replace("\n\n", "\n-DOCSTART- O\n"),
         "# sent_id = 1\n# text = Ada King saw O\n" + layout(),
         layout(tags=[["I-PER", "I-PER", "O", "I-LOC", "B-LOC"], ["O", "O", "I-LOC"]]),
@@ -51,6 +53,25 @@ def test_a_file_as_it_really_comes_reads_as_a_clean_one(tmp_path, content):
 def test_io_tags_join_neighbours_of_one_type(tmp_path, prefix):
     tags = [[tag if tag == "O" else prefix + tag[2:] for tag in one] for one in TAGS]
     assert read(tmp_path, layout(tags=tags))[1][0] == ["B-PER", "I-PER", "O", "B-LOC", "I-LOC"]
+
+
+@pytest.mark.parametrize("line", ["{} {}", "{}\t{}", "{} -X- _ {}", "{} NN I-NP {}"])
+def test_an_entity_type_may_hold_spaces(tmp_path, line):
+    tags = [[tag.replace("LOC", "Place of Birth") for tag in one] for one in TAGS]
+    assert read(tmp_path, layout(line, tags)) == (WORDS, tags)
+
+
+@pytest.mark.parametrize("index", ["{word}", "{sentence}-{word}"])
+@pytest.mark.parametrize(("first", "gap"), [(0, " "), (1, "\t")])
+def test_a_first_column_that_counts_is_not_the_words(tmp_path, index, first, gap):
+    content = ""
+    for sentence, pairs in enumerate(zip(WORDS, TAGS, strict=True)):
+        for word, pair in enumerate(zip(*pairs, strict=True), first):
+            content += gap.join([index.format(sentence=sentence, word=word), *pair]) + "\n"
+        content += "\n"
+    assert read(tmp_path, content) == (WORDS, TAGS)
+    assert read(tmp_path, content, word_column=0)[0][0][0][-1] == str(first)
+    assert read(tmp_path, "1996 CD O\n7 CD O\n")[0] == [["1996", "7"]]
 
 
 def test_columns_encodings_and_gzip(tmp_path):
@@ -80,7 +101,7 @@ def test_a_word_may_hold_spaces_and_odd_separators(tmp_path):
         (layout().replace("saw\tO", "saw\tB-"), "line 3: 'B-' is not a tag"),
         (layout().replace("Paris\tB-", "Paris\t").replace("\n", "\r\n"), "line 9: 'LOC'"),
         (layout("{} {} NOUN"), "line 1: 'NOUN' is not a tag.*tag_column"),
-        (layout().encode("latin-1"), "line 4: the text is not utf-8"),
+        (layout().encode().replace("ö".encode(), b"\x81"), "line 4 is not utf-8"),
         ("#tag\tB_PER\n", "line 1: 'B_PER'"),
         ("a O\n" * 2001, "line 2001.*blank line"),
         ("\n# nothing\n", "no sentences"),

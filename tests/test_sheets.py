@@ -1,5 +1,6 @@
 import csv
 import gzip
+import json
 import re
 import sys
 from datetime import date
@@ -13,25 +14,27 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
-from tickets import HEADER, save, tickets
+from tickets import HEADER, save, table_of, tickets
 
-from skal.sheets import Classes, files, read_features, read_sheet, write_sheet
+from skal.sheets import Classes, Reading, grid, read_sheet, write_sheet
 from skal.sheets.numbers import read_numbers
 from skal.sheets.text import guarded, unguarded
 
 ROWS, _ = tickets()
 
 
-def understood(path, target="label", **options):
-    sheet = read_sheet(path, target)
-    position = sheet.find(target)
-    frame = read_features(sheet, {position}, **options).frame
+def understood(path, **options):
+    table = table_of(path, **options)
     values = [
-        column.str.lower() if column.dtype == object else column for _, column in frame.items()
+        column.str.lower() if column.dtype == object else column
+        for _, column in table.features.items()
     ]
-    return [column.to_numpy() for column in values], Classes().read(
-        sheet.cells[:, position], target
-    )
+    return [column.to_numpy() for column in values], table.codes
+
+
+def export(source, additions, path):
+    with path.open("wb") as file:
+        write_sheet(read_sheet(source), additions, file, path.suffix)
 
 
 def changed(column, change):
@@ -59,6 +62,12 @@ def parquet(path, rows=ROWS):
 def zipped(path):
     path.with_suffix(".csv.gz").write_bytes(gzip.compress(save(path, ROWS).read_bytes()))
     return path.with_suffix(".csv.gz")
+
+
+def json_lines(path, wrap=lambda label: label):
+    records = [dict(zip(HEADER, [*row[:-1], wrap(row[-1])], strict=True)) for row in ROWS]
+    path.write_text("".join(f"{json.dumps(record, default=str)}\n" for record in records))
+    return path
 
 
 def european(number):
@@ -92,6 +101,12 @@ WAYS = {
     "month first": lambda p: save(p, changed("opened", lambda x: f"{x.month}/{x.day}/{x:%y} 0:00")),
     "named months": lambda p: save(p, changed("opened", lambda x: f"{x:%b %d, %Y}")),
     "gzip": zipped,
+    "windows-1252": lambda p: save(p, ROWS, encoding="cp1252"),
+    "unicode text": lambda p: save(p.with_suffix(".txt"), ROWS, encoding="utf-16", delimiter="\t"),
+    "declared delimiter": lambda p: save(p, ROWS, above=[["sep=", ""]], delimiter=";"),
+    "json lines": lambda p: json_lines(p.with_suffix(".jsonl")),
+    "json lines by another name": json_lines,
+    "labels in lists": lambda p: json_lines(p.with_suffix(".jsonl"), lambda x: [x] * bool(x)),
     "xlsx": lambda p: workbook(p.with_suffix(".xlsx"), ROWS, first="About these data"),
     "parquet": lambda p: parquet(p.with_suffix(".parquet")),
 }
@@ -132,11 +147,21 @@ def test_row_numbers_are_a_spreadsheets(tmp_path):
         ('a\tb\n"so" he said\t1\n', ["a", "b"], ['"so" he said', "1"]),
         ("0,1\n5,6\n", ["0", "1"], ["5", "6"]),
         ("text,label\ntotal,spam\n", ["text", "label"], ["total", "spam"]),
+        (",text,label\n0,a,label\n1,b,other\n", ["", "text", "label"], ["0", "a", "label"]),
+        (",label\na,label\nb,other\n", ["", "label"], ["a", "label"]),
+        (",text,kind\n0,a,label\n1,b,other\n", ["", "text", "kind"], ["0", "a", "label"]),
+        ("text\nNews | BBC\nSport | Sky\nHome\n", ["text"], ["News | BBC"]),
+        ("text\na|b\nc|d\ne|f\n", ["text"], ["a|b"]),
+        ("text\nlate; again\nlost; found\n", ["text"], ["late; again"]),
+        ("text\nlate, again\nlost, found\n", ["text"], ["late, again"]),
+        ('text\n"so" he said\nno\n', ["text"], ['"so" he said']),
+        ("Report\n\na|b\n1|2\n3|4\n", ["a", "b"], ["1", "2"]),
+        ("Report\na;b\n1;2\n3;4\n", ["a", "b"], ["1", "2"]),
     ],
 )
 def test_narrow_tables(content, header, first, tmp_path):
     (tmp_path / "t.csv").write_text(content)
-    sheet = read_sheet(tmp_path / "t.csv", "label")
+    sheet = read_sheet(tmp_path / "t.csv", Reading("label"))
     assert (sheet.header, sheet.cells[0].tolist()) == (header, first)
 
 
@@ -162,25 +187,22 @@ def test_an_ambiguous_column_is_never_guessed(cells, option, values, tmp_path):
 
 
 def test_a_stray_word_among_numbers_is_reported(tmp_path):
-    sheet = read_sheet(save(tmp_path / "t.csv", [[1], [2], ["<5"], [4], [5], ["NA"]], ["x"]))
-    features = read_features(sheet, set())
-    np.testing.assert_equal(features.frame.x.to_numpy(), [1, 2, np.nan, 4, 5, np.nan])
-    assert features.notes[1].startswith("Row 4, column 'x': '<5'")
+    table = table_of(save(tmp_path / "t.csv", [[1], [2], ["<5"], [4], [5], ["NA"]], ["x"]))
+    np.testing.assert_equal(table.features.x.to_numpy(), [1, 2, np.nan, 4, 5, np.nan])
+    assert table.notes[-1].startswith("Row 4, column 'x': '<5'")
 
 
 def test_ids_and_skals_own_columns_are_not_features(tmp_path):
     header = ["customerId", "paid", "uric acid", "store id", "SKAL_prediction"]
-    sheet = read_sheet(save(tmp_path / "t.csv", [[i, i, i, i % 2, i] for i in range(5)], header))
-    assert list(read_features(sheet, set()).frame) == ["paid", "uric acid", "store id"]
+    table = table_of(save(tmp_path / "t.csv", [[i, i, i, i % 2, i] for i in range(5)], header))
+    assert list(table.features) == ["paid", "uric acid", "store id"]
 
 
 def test_spellings_of_a_class():
     classes = Classes()
-    codes = classes.read(["Big cat", " big  CAT", "1", "1.0", "01", "", " ", "'=x", "=x"], "y")
-    assert codes.tolist() == [0, 0, 1, 1, 2, -1, -1, 3, 3]
+    labels = ["Big cat", " big  CAT", "1", "1.0", "01", "", " ", "'=x", "=x", 1, None]
+    assert list(map(classes.code, labels)) == [0, 0, 1, 1, 2, -1, -1, 3, 3, 1, -1]
     assert classes.names == ["Big cat", "1", "01", "=x"]
-    with pytest.raises(ValueError, match="measurements"):
-        classes.read([f"{number}.5" for number in range(30)], "y")
 
 
 @pytest.mark.parametrize(
@@ -192,10 +214,14 @@ def test_spellings_of_a_class():
         ("t.csv", b"a,A \n1,2\n", "2 columns are called 'a'"),
         ("t.csv", b"a,b\n1,2\n3,4\n5,6,7\n", "row 4 has 3 cells"),
         ("t.csv", b'a,b\n1,2\n3,"4\n5,6\n', "row 3 has a stray or unclosed"),
-        ("t.csv", "a,b\né,1\n".encode("cp1252"), "not utf-8.*--encoding"),
+        ("t.csv", b"a,b\n\x81,1\n", "line 2 is not utf-8.*--encoding"),
         ("t.csv", "a,b\n1,2\n".encode("utf-16-le"), "NUL.*--encoding"),
         ("t.csv", b"PK\x03\x04", "not text"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "ended"),
+        ("t.csv.gz", gzip.compress(b"a,b\n1,2\n")[:10] + b"\xff" * 20, "damaged"),
+        ("t.jsonl", b'{"a": 1}\n\n{"a": \n', "line 3 is not JSON"),
+        ("t.jsonl", b'{"a": 1}\n7\n', "row 2 is no JSON object"),
+        ("t.jsonl", b"\n", "empty"),
         ("t.xlsx", b"a,b\n", "no workbook"),
         ("t.parquet", b"a,b\n", "not Parquet"),
         ("t.csv", b"a,b\n" + b"1,2\n" * 600, "more than 1,000 cells"),
@@ -203,7 +229,7 @@ def test_spellings_of_a_class():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_unreadable_file_names_the_cause(name, content, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_CELLS", 1000)
+    monkeypatch.setattr(grid, "MAX_CELLS", 1000)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=f"{name}: .*{message}"):
         read_sheet(tmp_path / name)
@@ -213,7 +239,7 @@ def test_one_of_several_worksheets(tmp_path):
     path = workbook(tmp_path / "t.xlsx", ROWS, first="About")
     with pytest.raises(ValueError, match=r"\['Notes', 'Data'\].*--sheet"):
         read_sheet(path)
-    assert read_sheet(path, worksheet="data").header == HEADER
+    assert read_sheet(path, Reading(sheet="data")).header == HEADER
 
 
 def test_parquet_names_its_extra(tmp_path, monkeypatch):
@@ -227,17 +253,17 @@ AWKWARD = ["=1+1", "@x", "+1+2", "-1+2", " =A1", "{=A1}", "007", "1.50", "-3", "
 CELL = st.sampled_from(AWKWARD) | st.text(st.characters(categories="LNPS") | st.sampled_from(" \n"))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".xlsx", ".parquet"])
 @given(cells=st.lists(CELL.filter(lambda cell: cell == unguarded(cell)), min_size=1, max_size=6))
 def test_written_text_stays_text(suffix, tmp_path, cells):
     source = save(tmp_path / "in.csv", [["row", cell] for cell in cells], ["=name", "cell"])
     out = tmp_path / f"out{suffix}"
 
-    write_sheet(read_sheet(source), {"copy": [cell or None for cell in cells]}, out)
+    export(source, {"copy": [cell or None for cell in cells]}, out)
 
     back = read_sheet(out)
     expected = [guarded(cell) if suffix[-2:] == "sv" else cell for cell in cells]
-    assert back.cells[:, 1].tolist() == back.cells[:, 2].tolist() == expected
+    assert back.texts[:, 1].tolist() == back.texts[:, 2].tolist() == expected
     assert list(map(unguarded, expected)) == cells
     assert unguarded(back.header[0]) == "=name"
     if suffix[-2:] == "sv":
@@ -246,11 +272,11 @@ def test_written_text_stays_text(suffix, tmp_path, cells):
 
 def test_exports_keep_types_and_habits(tmp_path):
     stored = parquet(tmp_path / "in.parquet")
-    write_sheet(read_sheet(stored), {"LABEL": ["x"] * 60}, tmp_path / "out.parquet")
+    export(stored, {"LABEL": ["x"] * 60}, tmp_path / "out.parquet")
     expected = pd.read_parquet(stored).assign(label="x")
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), expected)
 
-    write_sheet(read_sheet(stored), {}, tmp_path / "out.xlsx")
+    export(stored, {}, tmp_path / "out.xlsx")
     row = (
         CalamineWorkbook.from_path(tmp_path / "out.xlsx")
         .get_sheet_by_index(0, load_merged_cells=False)
@@ -259,5 +285,5 @@ def test_exports_keep_types_and_habits(tmp_path):
     assert row[:2] == ROWS[0][:2]
 
     source = save(tmp_path / "in.csv", [["1,5", "é"]], ["a", "b"], "utf-8-sig", delimiter=";")
-    write_sheet(read_sheet(source), {"sure": [0.25]}, tmp_path / "out.csv")
+    export(source, {"sure": [0.25]}, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == "\ufeffa;b;sure\r\n1,5;é;0,25\r\n".encode()

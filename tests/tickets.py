@@ -5,6 +5,8 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from skal.sheets import Reading, read_sheet, read_table
+
 HEADER = ["id", "amount", "opened", "channel", "text", "zip", "label"]
 WORDS = {"NA": "refund charge invoice", "None": "crash login error", "bug": "slow blank freeze"}
 
@@ -32,3 +34,8 @@ def save(path, rows, header=HEADER, encoding="utf-8", above=(), **dialect):
     with path.open("w", encoding=encoding, newline="") as file:
         csv.writer(file, **{"lineterminator": "\n"} | dialect).writerows([*above, header, *rows])
     return path
+
+
+def table_of(path, target="label", to_label=True, **options):
+    reading = Reading(target, **options)
+    return read_table(read_sheet(path, reading), reading, to_label)

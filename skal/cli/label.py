@@ -2,12 +2,13 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 
 from skal._files import check_destination
-from skal.cli.tables import open_session, open_sheet
-from skal.cli.terminal import note, printable, say
-from skal.labelling import Session, Store
-from skal.sheets import Sheet, check_writable, write_sheet
+from skal.cli.tables import open_labeler, open_sheet
+from skal.cli.terminal import printable, say
+from skal.labelling import Labeler, Progress, Question, Store
+from skal.sheets import check_writable
 from skal.sheets.text import key
 
 COMMANDS = ("skip", "undo", "quit")
@@ -22,83 +23,79 @@ def run(options: Namespace) -> None:
     if options.export:
         check_writable(sheet, options.export)
         check_destination(options.export, path)
-    session = open_session(sheet, options)
-    with Store.open(path, sheet, options.target, options.accept_changes) as store:
-        note(store.notes)
-        session.update(store.answers)
-        try:
-            _converse(sheet, session, store, options)
-        except KeyboardInterrupt:  # it may have come between the answer and the refit
-            session.update(store.answers)
+    with open_labeler(sheet, path, options, options.audit) as labeler:
+        if options.export:
+            labeler.check_export(options.export, options.overwrite)
+        if options.n != 0:
+            with suppress(KeyboardInterrupt):
+                _converse(labeler, float("inf") if options.n is None else options.n)
         say()
-        for line in _progress(session):
+        for line in _describe(labeler.progress()):
             say(line)
-        say(f"{len(store.answers)} answers are saved in {path}.")
-    if options.export:
-        write_sheet(sheet, session.results(), options.export)
-        say(f"The table, with labels and predictions, is in {options.export}.")
+        say(f"{len(labeler.store.answers)} answers are saved in {path}.")
+        if options.export:
+            labeler.export(options.export, options.overwrite)
+            say(f"The table, with labels and predictions, is in {options.export}.")
 
 
-def _converse(sheet: Sheet, session: Session, store: Store, options: Namespace) -> None:
-    def n_labels() -> int:
-        return sum(answer.label is not None for answer in store.answers)
-
-    goal = float("inf") if options.n is None else n_labels() + options.n
-    undone = None
-    if options.n != 0:
-        say(HELP)
-    while n_labels() < goal:
-        audit = undone.audit if undone else session.n_audited < options.audit
-        picks = [undone.position] if undone else session.pick_audit() if audit else session.pick(1)
-        if len(picks) == 0:
+def _converse(labeler: Labeler, wanted: float) -> None:
+    say(HELP)
+    while wanted > 0:
+        if (question := labeler.next()) is None:
             say("No row is left to label.")
             return
-        position, undone = int(picks[0]), None
-        _show(sheet, session, position, f"audit {session.n_audited + 1}" if audit else "", options)
-        command, label = _ask(session, options.target, can_undo=bool(store.answers))
-        if command == "quit":
+        _show(labeler, question)
+        if (added := _ask(labeler, question)) is None:
             return
-        if command == "undo":
-            undone = store.undo()
-            say(f"Took back {'a skip' if undone.label is None else undone.label}.")
-        else:
-            store.add(position, label, audit)
-        session.update(store.answers)
+        wanted -= added
 
 
-def _show(sheet: Sheet, session: Session, position: int, remark: str, options: Namespace) -> None:
+def _show(labeler: Labeler, question: Question) -> None:
     """Show the row, but never the prediction, which would sway the answer."""
+    sheet, progress = labeler.table.sheet, labeler.progress()
     say()
-    for line in _progress(session):
+    for line in _describe(progress):
         say(line)
-    say(f"Row {sheet.row_numbers[position]}" + (f" ({remark})" if remark else ""))
-    hidden = {sheet.find(name) for name in (options.target, "skal_prediction", "skal_confidence")}
-    shown = [(name, i) for i, name in enumerate(sheet.names) if i not in hidden]
+    remark = f" (audit {progress.n_audited + 1})" if question.audit else ""
+    say(f"Row {sheet.row_numbers[question.position]}{remark}")
+    hidden = set(map(sheet.find, (labeler.table.target, "skal_prediction", "skal_confidence")))
+    cells = enumerate(zip(sheet.names, sheet.texts[question.position], strict=True))
+    shown = [cell for index, cell in cells if index not in hidden]
     width = min(max(len(name) for name, _ in shown), 30)
-    for name, index in shown:
-        for turn, line in enumerate(sheet.cells[position, index].replace("\r\n", "\n").split("\n")):
+    for name, text in shown:
+        for turn, line in enumerate(text.replace("\r\n", "\n").split("\n")):
             say(f"  {'' if turn else name:<{width}} | {line}")
 
 
-def _ask(session: Session, target: str, can_undo: bool) -> tuple[str, str | None]:
-    """Return one of `COMMANDS` and `None`, or "label" and the label as its class is spelt."""
+def _ask(labeler: Labeler, question: Question) -> int | None:
+    """Carry out one reply. Return the change in the number of labels, or `None` to quit."""
     while True:
         try:
-            reply = input(f"{printable(target)}> ").strip()
+            reply = input(f"{printable(labeler.table.target)}> ").strip()
         except EOFError:
-            return "quit", None
-        command = _command(reply, reply in session.classes)
+            return None
+        command = _command(reply, reply in labeler.classes)
         label = reply.removeprefix("=").strip()
-        if command == "undo" and not can_undo:
-            say("There is nothing to undo.")
-        elif command in COMMANDS:
-            return command, None
-        elif command or not key(label) or label != printable(label):  # an arrow key, perhaps
+        if command == "quit":
+            return None
+        if command == "skip":
+            labeler.answer(question, None)
+            return 0
+        if command == "undo":
+            try:
+                undone = labeler.undo().label
+            except ValueError as error:
+                say(str(error))
+                continue
+            say(f"Took back {undone or 'a skip'}.")
+            return -1 if undone else 0
+        if command or not key(label) or label != printable(label):  # an arrow key, perhaps
             say(HELP)
-        else:
-            if label not in session.classes:
-                say(f"New class: {label}")
-            return "label", session.classes.names[session.classes.code(label)]
+            continue
+        if label not in labeler.classes:
+            say(f"New class: {label}")
+        labeler.answer(question, label)
+        return 1
 
 
 def _command(reply: str, is_class: bool) -> str | None:
@@ -110,13 +107,13 @@ def _command(reply: str, is_class: bool) -> str | None:
     return word if word in COMMANDS and not is_class else None
 
 
-def _progress(session: Session) -> Iterator[str]:
-    counts = ", ".join(f"{name} {count}" for name, count in session.counts().items())
-    yield f"{len(session.training)} labels" + (f": {counts}" if counts else "")
-    if change := session.change():
+def _describe(progress: Progress) -> Iterator[str]:
+    counts = ", ".join(f"{name} {count}" for name, count in progress.counts.items())
+    yield f"{sum(progress.counts.values())} labels" + (f": {counts}" if counts else "")
+    if change := progress.change:
         yield f"The last {change[1]} changed {change[0]:.1%} of the predictions."
-    if audit := session.audit():
+    if accuracy := progress.accuracy:
         yield (
-            f"Accuracy on {session.n_audited} audit rows: {audit[0]:.0%} "
-            f"(95% interval {audit[1]:.0%} to {audit[2]:.0%})."
+            f"Accuracy on {progress.n_audited} audit rows: {accuracy[0]:.0%} "
+            f"(95% interval {accuracy[1]:.0%} to {accuracy[2]:.0%})."
         )

@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
     """Train and save. An interrupted run resumes from its checkpoint."""
     require_train_extra()
     files = [path for path in sorted(options.folder.iterdir()) if is_table(path)]
-    require(files, f"{options.folder} holds no CSV, TSV, Parquet or Excel file")
+    require(files, f"{options.folder} holds no CSV, TSV, JSON Lines, Parquet or Excel file")
     check_destination(options.out, *files)
     start = None if options.from_scratch else Policy.resolve(options.policy)
     datasets = {}

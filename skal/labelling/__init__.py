@@ -1,7 +1,6 @@
 """Labelling a table by hand: the answers on disk, and the model that picks what to ask."""
 
-from skal.labelling.model import TableModel
-from skal.labelling.session import Session
+from skal.labelling.labeler import Labeler, Progress, Question
 from skal.labelling.store import Answer, Store
 
-__all__ = ["Answer", "Session", "Store", "TableModel"]
+__all__ = ["Answer", "Labeler", "Progress", "Question", "Store"]

@@ -15,6 +15,7 @@ from skal.state.sample import Positions
 from skal.strategy import MetaRLQueryStrategy
 
 Codes = NDArray[np.intp]
+BATCH = 10_000  # rows whose probabilities are held at once
 
 
 class TableClassifier(LogisticRegression):
@@ -61,10 +62,13 @@ class TableModel:
 
     def predict(self, positions: Positions) -> tuple[Codes, NDArray[np.float64]]:
         """Return the likeliest class of each row, and its probability."""
-        if len(positions) == 0:
-            return np.arange(0), np.zeros(0)
-        posterior = self._learner.predict_proba(self._matrix[positions])
-        return self._learner.classes_[posterior.argmax(axis=1)], posterior.max(axis=1)
+        codes, confidence = np.zeros(len(positions), np.intp), np.zeros(len(positions))
+        for start in range(0, len(positions), BATCH):
+            part = slice(start, start + BATCH)
+            posterior = self._learner.predict_proba(self._matrix[positions[part]])
+            codes[part] = self._learner.classes_[posterior.argmax(axis=1)]
+            confidence[part] = posterior.max(axis=1)
+        return codes, confidence
 
     def copies(self, positions: Positions) -> NDArray[np.bool_]:
         """Mark the rows that the model cannot tell from those at ``positions``."""

@@ -1,33 +1,20 @@
-"""The file of answers. SQLite makes each one durable, and lets only one run have the file."""
+"""The answers for one column of one table."""
 
 import hashlib
-import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from skal._checks import require
-from skal.sheets import Sheet
-from skal.sheets.columns import OWN_PREFIX
-from skal.sheets.text import key, tidy
+import numpy as np
 
-APPLICATION_ID = int.from_bytes(b"skal")
-FORMAT_VERSION = 1
-SCHEMA = f"""
-    CREATE TABLE sources (target TEXT PRIMARY KEY, digest TEXT NOT NULL);
-    CREATE TABLE answers (
-        id INTEGER PRIMARY KEY,
-        target TEXT NOT NULL,
-        row INTEGER NOT NULL,
-        cells TEXT NOT NULL,
-        label TEXT,
-        audit INTEGER NOT NULL
-    );
-    PRAGMA application_id = {APPLICATION_ID};
-    PRAGMA user_version = {FORMAT_VERSION};
-"""
+from skal._checks import require
+from skal.labelling import database as db
+from skal.labelling.matching import locate
+from skal.sheets import Table
+from skal.sheets.columns import OWN_PREFIX
+from skal.sheets.text import key
 
 
 @dataclass(frozen=True)
@@ -41,31 +28,28 @@ class Answer:
 
 
 class Store:
-    """The answers for one column of one sheet. Use `open`.
-
-    An answer is saved with its row's cells, so it follows the row when the sheet is sorted or
-    grows, and can never land on another.
+    """Saves each answer with its row's cells, by which it is found again. Use `open`.
 
     Attributes
     ----------
+    path : Path or None
     answers : list of Answer
         Oldest first.
     notes : list of str
     """
 
-    def __init__(
-        self, database: sqlite3.Connection, sheet: Sheet, target: str, accept_changes: bool
-    ) -> None:
-        self._database, self._sheet, self._target = database, sheet, key(target)
+    def __init__(self, path: Path | None, database: sqlite3.Connection, table: Table) -> None:
+        self.path, self._database = path, database
+        self._sheet, self._target = table.sheet, key(table.target)
         self._columns = {
             key(name): index
-            for index, name in enumerate(sheet.names)
+            for index, name in enumerate(table.sheet.names)
             if key(name) != self._target and not key(name).startswith(OWN_PREFIX)
         }
-        with sheet.path.open("rb") as file:
-            self._digest = hashlib.file_digest(file, "sha256").hexdigest()
+        self._ignored = [name for name, index in self._columns.items() if index in table.ignored]
+        self._digest = file_digest(table.sheet.path)
+        self.answers: list[Answer] = []
         self.notes: list[str] = []
-        self.answers = self._load(accept_changes)
 
     @staticmethod
     def default_path(source: Path) -> Path:
@@ -75,98 +59,82 @@ class Store:
     @classmethod
     @contextmanager
     def open(
-        cls, path: Path, sheet: Sheet, target: str, accept_changes: bool = False
+        cls, path: Path | None, table: Table, accept_changes: bool = False, recover: bool = False
     ) -> Iterator["Store"]:
-        """Open or create the file, and keep other runs out of it until the block ends."""
-        try:
-            with closing(sqlite3.connect(path, timeout=0.5, isolation_level=None)) as database:
-                _prepare(database, path)
-                yield cls(database, sheet, target, accept_changes)
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise ValueError(f"Another run of skal is using {path}; quit it first.") from error
-            raise ValueError(f"{path} cannot be used for the answers: {error}.") from error
+        """Open or create the file, and keep other runs out of it. With no path, save nothing."""
+        notes = []
+        if recover and path:
+            try:
+                with db.connect(path, table.sheet.path):
+                    pass
+            except db.DamageError:
+                notes.append(db.recover(path, table.sheet.path))
+        with db.connect(path, table.sheet.path) as (database, records):
+            store = cls(path, database, table)
+            store.notes += notes
+            store._match(records, accept_changes)
+            yield store
 
     def add(self, position: int, label: str | None, audit: bool) -> None:
         """Record an answer. It is on disk when this returns."""
-        row = self._sheet.cells[position]
-        cells = json.dumps({name: row[index] for name, index in self._columns.items()})
-        values = self._target, int(self._sheet.row_numbers[position]), cells, label, audit
-        with self._database:
-            self._database.execute("BEGIN")
-            self._database.execute("REPLACE INTO sources VALUES (?, ?)", (values[0], self._digest))
-            added = self._database.execute("INSERT INTO answers VALUES (NULL,?,?,?,?,?)", values)
-        self.answers.append(Answer(added.lastrowid or 0, position, label, audit))
+        texts, row = self._sheet.texts, int(self._sheet.row_numbers[position])
+        cells = {name: texts[position, index] for name, index in self._columns.items()}
+        copies = np.arange(len(texts))
+        for name in (name for name in cells if name not in self._ignored):
+            copies = copies[texts[copies, self._columns[name]] == cells[name]]
+        with db.transaction(self._database):
+            (last,) = self._database.execute("SELECT max(id) FROM answers").fetchone()
+            record = db.Record(
+                (last or 0) + 1, self._target, row, cells, label, audit, self._ignored, len(copies)
+            )
+            self._database.execute(
+                "REPLACE INTO sources VALUES (?,?)", (self._target, self._digest)
+            )
+            db.insert(self._database, record)
+        self.answers.append(Answer(record.id, position, label, audit))
 
     def undo(self) -> Answer:
         """Take back the latest answer, and return it."""
         self._database.execute("DELETE FROM answers WHERE id = ?", (self.answers[-1].id,))
         return self.answers.pop()
 
-    def _load(self, accept_changes: bool) -> list[Answer]:
-        select = "SELECT id, row, cells, label, audit FROM answers WHERE target = ? ORDER BY id"
-        saved = self._database.execute(select, (self._target,)).fetchall()
+    def add_export(self, digest: str) -> None:
+        """Remember that a file with this digest holds nothing but what skal wrote."""
+        with db.transaction(self._database):
+            self._database.execute("INSERT INTO exports VALUES (?)", (digest,))
+
+    def has_exported(self, digest: str) -> bool:
+        """Say whether `add_export` was given this digest."""
+        select = "SELECT 1 FROM exports WHERE digest = ?"
+        known = db.has_table(self._database, "exports")
+        return known and any(self._database.execute(select, (digest,)))
+
+    def _match(self, records: list[db.Record], accept_changes: bool) -> None:
         digests = dict(self._database.execute("SELECT target, digest FROM sources"))
-        if others := sorted(set(digests) - {self._target}):
+        if others := sorted({record.target for record in records} - {self._target}):
             self.notes.append(f"The answers for other targets, {others}, are not used.")
-        positions = self._locate([(row, json.loads(cells)) for _, row, cells, _, _ in saved])
-        answers, lost = [], []
-        for (number, row, _, label, audit), position in zip(saved, positions, strict=True):
+        saved, lost = [record for record in records if record.target == self._target], []
+        positions = locate(saved, self._sheet, self._columns, self._ignored)
+        for record, position in zip(saved, positions, strict=True):
             if position is not None:
-                answers.append(Answer(number, position, label, bool(audit)))
-            elif label is not None:
-                lost.append(row)
+                self.answers.append(Answer(record.id, position, record.label, record.audit))
+            elif record.label is not None:
+                lost.append(record.row)
         source = self._sheet.path
         require(
             accept_changes or not lost,
             f"{source} has changed: {len(lost)} of the rows answered are edited or gone (they were "
-            f"rows {lost[:10]}). Restore them, or pass --accept-changes to go on without those "
-            "answers, which stay saved",
+            f"rows {lost[:10]}). Restore them, --ignore a column that does not count, or pass "
+            "--accept-changes to go on without those answers, which stay saved",
         )
-        if saved and (lost or digests[self._target] != self._digest):
+        if saved and (lost or digests[self._target] not in (self._digest, "")):
             self.notes.append(
-                f"{source} has changed. {len(answers)} of the {len(saved)} answers were matched "
-                "to their rows by content."
+                f"{source} has changed. {len(self.answers)} of the {len(saved)} answers were "
+                "matched to their rows by content."
             )
-        return answers
-
-    def _locate(self, saved: list[tuple[int, dict[str, str]]]) -> list[int | None]:
-        """Find each answer's row: where it was or, failing that, the first free one like it."""
-        at = {int(number): position for position, number in enumerate(self._sheet.row_numbers)}
-        found: list[int | None] = []
-        taken: set[int | None] = {None}
-        for number, cells in saved:
-            position = at.get(number, 0)
-            stayed = self._content(position, tuple(cells)) == tuple(map(tidy, cells.values()))
-            found.append(position if stayed and number in at and position not in taken else None)
-            taken.add(found[-1])
-        indexes: dict[tuple[str, ...], dict[object, list[int]]] = {}
-        for turn, (_, cells) in enumerate(saved):
-            if found[turn] is None:
-                if (names := tuple(cells)) not in indexes:
-                    indexes[names] = {}
-                    for position in range(len(at)):
-                        indexes[names].setdefault(self._content(position, names), []).append(
-                            position
-                        )
-                alike = indexes[names].get(tuple(map(tidy, cells.values())), [])
-                found[turn] = next((position for position in alike if position not in taken), None)
-                taken.add(found[turn])
-        return found
-
-    def _content(self, position: int, names: tuple[str, ...]) -> tuple[str | None, ...]:
-        row = self._sheet.cells[position]
-        return tuple(tidy(row[self._columns[n]]) if n in self._columns else None for n in names)
 
 
-def _prepare(database: sqlite3.Connection, path: Path) -> None:
-    database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
-    owner, version, tables = database.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) "
-        "FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if not tables:
-        database.executescript(f"BEGIN; {SCHEMA} COMMIT")
-    else:
-        require(owner == APPLICATION_ID, f"{path} is not a file of skal's answers")
-        require(version <= FORMAT_VERSION, f"{path} is from a newer skal; upgrade skal")
+def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,19 +1,21 @@
-"""Tables as people save them: read, understood and written back, with every cell's text intact."""
+"""Tables as people save them: read, understood and written back, with every cell intact."""
 
 from skal.sheets.classes import Classes
-from skal.sheets.columns import Features, read_features
 from skal.sheets.files import is_table
+from skal.sheets.grid import Reading
 from skal.sheets.sheet import Sheet, read_sheet
+from skal.sheets.table import Table, read_table
 from skal.sheets.write import check_writable, write_csv, write_sheet
 
 __all__ = [
     "Classes",
-    "Features",
+    "Reading",
     "Sheet",
+    "Table",
     "check_writable",
     "is_table",
-    "read_features",
     "read_sheet",
+    "read_table",
     "write_csv",
     "write_sheet",
 ]

@@ -11,20 +11,16 @@ from numpy.typing import NDArray
 
 from skal._checks import require
 from skal.sheets.dates import ORDERS, read_dates
+from skal.sheets.grid import Reading
+from skal.sheets.ids import is_id
 from skal.sheets.numbers import Floats, read_numbers
 from skal.sheets.sheet import Sheet
-from skal.sheets.text import key, plain
+from skal.sheets.text import BLANKS, key, plain
 
 OWN_PREFIX = "skal_"  # of the columns that skal writes; predictions must never become features
 MOSTLY = 0.8  # the share of a column's filled cells that makes it numbers, or dates
-BLANKS = {"", "-", "--", "\N{EM DASH}", ".", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "none"}
-BLANKS |= {"<na>", "inf", "-inf", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 _ALREADY_PLAIN = re.compile(r"[!-&(-~]*")  # ASCII with no space or apostrophe
 _PADDED_CODE = re.compile(r"0\d{2,}")  # such as a postcode
-# Names such as customerid count, and words such as paid, acid, bid, lipid, fluid and grid do not.
-_ID = re.compile(
-    r".*(?<!pa|ac|ip|lu|qu|gr)(?<!\bb)(?<!sol)id|index|row|#|unnamed: 0|__index_level_0__"
-)
 
 
 @dataclass(frozen=True)
@@ -36,27 +32,25 @@ class Features:
 
 
 def read_features(
-    sheet: Sheet, left_out: Collection[int], decimal: str | None = None, dates: str | None = None
+    sheet: Sheet, left_out: Collection[int], kept: Collection[int | None], reading: Reading
 ) -> Features:
-    """Read all columns but those ``left_out``, ids and empty ones.
-
-    ``decimal`` ("." or ",") and ``dates`` (one of `ORDERS`) settle what the file itself does not.
-    """
+    """Read all columns but those ``left_out``, empty ones, and ids that are not ``kept``."""
     import pandas as pd
 
     columns = [
-        _Column(name, sheet.cells[:, index], sheet.row_numbers)
+        _Column(name, sheet.texts[:, index], sheet.row_numbers)
         for index, name in enumerate(sheet.names)
         if index not in left_out and not key(name).startswith(OWN_PREFIX)
     ]
-    ids = [one for one in columns if one.is_id(sheet.header[sheet.column(one.name)])]
+    unsure = (one for one in columns if sheet.find(one.name) not in kept)
+    ids = [one for one in unsure if is_id(one.name, one.texts, len(one.cells))]
     columns = [one for one in columns if one not in ids and any(one.texts)]
     require(columns, f"{sheet.path} has no column to learn from, besides labels and ids")
 
     # Only a semicolon gives cause to doubt that "1.234" is a little over one.
-    marks = _agreed([one.numbers for one in columns], decimal)
+    marks = _agreed([one.numbers for one in columns], reading.decimal)
     marks = {"."} if len(marks) > 1 and sheet.origin.delimiter != ";" else marks
-    orders = _agreed([one.dates for one in columns if not one.numbers], dates)
+    orders = _agreed([one.dates for one in columns if not one.numbers], reading.dates)
     values: dict[str, Any] = {}
     kinds: dict[str, list[str]] = {"Numbers": [], "Dates": [], "Text or categories": []}
     notes: list[str] = []
@@ -71,7 +65,7 @@ def read_features(
         values[one.name] = pd.Series(read[one.codes], dtype=read.dtype)
         kinds[kind].append(one.name)
         notes += one.unread(read, kind)
-    kinds["Left out as ids"] = [one.name for one in ids]
+    kinds["Left out as ids, unless named by --use"] = [one.name for one in ids]
     summary = " ".join(f"{kind}: {_listed(names)}." for kind, names in kinds.items() if names)
     return Features(pd.DataFrame(values), [summary, *notes])
 
@@ -94,16 +88,6 @@ class _Column:
             self.texts = [plain(text) for text in self.texts]
         self._filled = np.array([text.lower() not in BLANKS for text in self.texts])
         self._counts = np.bincount(self.codes)
-
-    def is_id(self, heading: str) -> bool:
-        """Spot a unique key by its name, or a saved data frame's index by its lack of one."""
-        if len(set(self.texts)) < len(self.cells) or len(self.cells) < 3:
-            return False
-        return (
-            bool(_ID.fullmatch(key(self.name)))
-            if heading.strip()
-            else "".join(self.texts).isdigit()
-        )
 
     @cached_property
     def numbers(self) -> dict[str, Floats]:

@@ -3,6 +3,10 @@
 import re
 import unicodedata
 
+# What programs and people put for a missing value.
+BLANKS = {"", "-", "--", "\N{EM DASH}", ".", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "none"}
+BLANKS |= {"<na>", "inf", "-inf", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+BLANKS |= {"\\n"}
 _INVISIBLE = re.compile("[\u200b\ufeff]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].", re.DOTALL)  # noqa: RUF001
 _SIGNED_NUMBER = re.compile(r"\s*[+-][\d.,]+(?:[eE][+-]?\d+)?%?\s*")

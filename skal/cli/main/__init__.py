@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 STRATEGIES = ("skal", "margin", "entropy", "furthest", "bagging", "quire", "albl", "random")
-TABLE = "a CSV, TSV, Parquet or Excel file, which is only read"
+TABLE = "a CSV, TSV, JSON Lines, Parquet or Excel file, which is only read"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -110,6 +110,7 @@ def _answers(add: Add) -> None:
     add("--target", "the column of labels; it may be absent", required=True, metavar="COLUMN")
     add("--answers", "where answers are saved (default: FILE.skal)", type=Path, metavar="PATH")
     add("--accept-changes", "go on although answered rows were edited", action="store_true")
+    add("--recover", "go on with what can be read of damaged answers", action="store_true")
 
 
 def _query(add: Add) -> None:
@@ -124,10 +125,15 @@ def _label(add: Add) -> None:
         "--audit", "first label random rows until this many are held out to test on", **_count(0, 0)
     )
     add("--export", "at the end, write labels and predictions here", type=Path, metavar="FILE")
+    add(
+        "--overwrite",
+        "let the export replace a file that has other work in it",
+        action="store_true",
+    )
 
 
 def _train(add: Add) -> None:
-    add("folder", "of CSV, TSV, Parquet or Excel files", type=Path)
+    add("folder", "of CSV, TSV, JSON Lines, Parquet or Excel files", type=Path)
     add("--out", "the policy file to write", type=Path, required=True, metavar="POLICY")
     add("--target", "the column of labels (default: each table's last)", metavar="COLUMN")
     add("--iterations", "of REINFORCE", **_count(1, 300))
@@ -140,8 +146,14 @@ def _common(add: Add, reading: Add) -> None:
     add("--seed", "of all random choices", **_count(0, 0))
     columns = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
     reading("--ignore", "columns not to learn from, such as ids", **columns)
+    reading("--use", "columns to learn from although they look like ids", **columns)
     reading("--sheet", "which worksheet of a workbook", metavar="NAME")
     reading("--header-row", "the header's row number, if it is not found", **_count(1))
-    reading("--encoding", "of a CSV or TSV file", default="utf-8", metavar="NAME")
+    reading("--encoding", "if not UTF-8, UTF-16 or Windows-1252", metavar="NAME")
+    marks = (",", ";", "|", "tab", "none")
+    reading("--delimiter", f"if it is not found: {' '.join(marks)}", choices=marks, metavar="MARK")
+    reading("--quotes", "whether quotation marks enclose cells", choices=("enclose", "text"))
     reading("--decimal", "the decimal mark, . or , if it is unclear", choices=".,", metavar="MARK")
     reading("--dates", "how to read 01/02/2024, if unclear", choices=("day-first", "month-first"))
+    reading("--na", "what a label such as NA means, if unclear", choices=("blank", "class"))
+    reading("--exact-labels", "each spelling is a class, even Mb, MB or 1.1", action="store_true")

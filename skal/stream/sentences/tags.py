@@ -13,7 +13,7 @@ Sentence = tuple[str, ...]
 Tags = tuple[str, ...]
 OUTSIDE = "O"
 MAX_WORDS = 2000
-_TAG = re.compile(r"O|[BIESLU]-\S+")
+_TAG = re.compile(r"O|[BIESLU]-\S+(?: \S+)*")
 
 
 def is_tag(text: str) -> bool:

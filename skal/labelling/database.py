@@ -1,0 +1,206 @@
+"""The file of answers. SQLite makes each one durable, and lets only one run have the file."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from skal._checks import require
+from skal._files import create, restrict, write_atomically
+
+APPLICATION_ID = int.from_bytes(b"skal")
+FORMAT_VERSION = 1
+PAGE = 4096
+SCHEMA = f"""
+    CREATE TABLE sources (target TEXT PRIMARY KEY, digest TEXT NOT NULL);
+    CREATE TABLE answers (
+        id INTEGER PRIMARY KEY,
+        target TEXT NOT NULL,
+        row INTEGER NOT NULL,
+        cells TEXT NOT NULL,
+        label TEXT,
+        audit INTEGER NOT NULL
+    );
+    PRAGMA application_id = {APPLICATION_ID};
+    PRAGMA user_version = {FORMAT_VERSION};
+"""
+# A file need not have these. The triggers keep them true when another program edits the answers.
+EXTRAS = """
+    CREATE TABLE IF NOT EXISTS details (id INTEGER PRIMARY KEY, ignored, copies, checksum);
+    CREATE TABLE IF NOT EXISTS exports (digest TEXT NOT NULL);
+    CREATE TRIGGER IF NOT EXISTS undone AFTER DELETE ON answers
+        BEGIN DELETE FROM details WHERE id = old.id; END;
+    CREATE TRIGGER IF NOT EXISTS edited AFTER UPDATE ON answers
+        BEGIN DELETE FROM details WHERE id = old.id; END;
+"""
+_ANSWERS = "SELECT id, target, row, cells, label, audit FROM answers"
+_DETAILS = "SELECT id, ignored, copies, checksum FROM details"
+
+
+class DamageError(ValueError):
+    """Some of a file of answers cannot be read."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """An answer as it is saved. See docs/formats.md."""
+
+    id: int
+    target: str
+    row: int
+    cells: dict[str, str]
+    label: str | None
+    audit: bool
+    ignored: Sequence[str] = ()
+    copies: int | None = None
+
+
+@contextmanager
+def connect(path: Path | None, source: Path) -> Iterator[tuple[sqlite3.Connection, list[Record]]]:
+    """Open or create the file, check it, and keep other runs out until the block ends."""
+    new = path is None or not path.exists()
+    if path and new:
+        create(path, source).close()
+    try:
+        with closing(sqlite3.connect(path or ":memory:", 0.5, isolation_level=None)) as database:
+            try:
+                records = _load(database, path, new)
+            except UnicodeError as error:  # SQLite's complaint quotes the damaged bytes
+                raise _damage(path, "its layout cannot be read") from error
+            if path:
+                restrict(path, source)
+            yield database, records
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+        if code == sqlite3.SQLITE_BUSY:
+            raise ValueError(f"Another run of skal is using {path}; quit it first.") from error
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            raise _damage(path, f"{error!s:.60}") from error
+        raise ValueError(f"{path} cannot be used for the answers: {error}.") from error
+
+
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    """Make the block's changes together, with the optional tables in place."""
+    with database:
+        database.executescript(f"BEGIN; {EXTRAS}")
+        yield
+
+
+def insert(database: sqlite3.Connection, record: Record) -> None:
+    """Add a record and its checksum."""
+    cells, audit = json.dumps(record.cells), int(record.audit)
+    answer = record.id, record.target, record.row, cells, record.label, audit
+    details = json.dumps(record.ignored), record.copies
+    database.execute("INSERT INTO answers VALUES (?,?,?,?,?,?)", answer)
+    database.execute(
+        "INSERT INTO details VALUES (?,?,?,?)", (record.id, *details, _checksum(answer, details))
+    )
+
+
+def has_table(database: sqlite3.Connection, name: str) -> bool:
+    """Say whether one of the optional tables is there."""
+    return any(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))
+
+
+def recover(path: Path, source: Path) -> str:
+    """Replace a damaged file by one with its readable answers, keep a copy of it, and say so."""
+    content = path.read_bytes()
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
+        fresh.executescript(f"PRAGMA page_size = {PAGE}; {SCHEMA} {EXTRAS}")
+        blank = fresh.serialize()
+        # The first 100 bytes are SQLite's header, and the rest of the first page is the layout.
+        records = _salvage(blank[:100] + content[100:]) or _salvage(blank[:PAGE] + content[PAGE:])
+        require(records, f"No answer can be read from {path}; move it away to start afresh")
+        for record in records:
+            insert(fresh, record)
+            fresh.execute("REPLACE INTO sources VALUES (?, '')", (record.target,))
+        names = (path.with_name(f"{path.name}.damaged{n or ''}") for n in count())
+        kept = next(name for name in names if not name.exists())
+        for destination, written in (kept, content), (path, fresh.serialize()):
+            with write_atomically(destination, path, source) as file:
+                file.write(written)
+    return f"{len(records)} answers were recovered. The damaged file is kept as {kept}."
+
+
+def _load(database: sqlite3.Connection, path: Path | None, new: bool) -> list[Record]:
+    # On macOS, only fullfsync gets past the disk's cache.
+    database.executescript("PRAGMA fullfsync = ON; PRAGMA locking_mode = EXCLUSIVE")
+    # Locking an empty file would write a header into it.
+    if path and not new and path.stat().st_size < 512:
+        raise _damage(path, "it is empty or cut short")
+    database.executescript("BEGIN EXCLUSIVE; COMMIT")
+    if new:
+        database.executescript(f"BEGIN; {SCHEMA} {EXTRAS} COMMIT")
+    owner, version, pages, size = database.execute(
+        "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count, "
+        "pragma_page_size"
+    ).fetchone()
+    # SQLite reads what is missing from the last page as zeros.
+    if path and path.stat().st_size < pages * size:
+        raise _damage(path, "it is cut short")
+    require(owner == APPLICATION_ID, f"{path} is not a file of skal's answers")
+    require(version <= FORMAT_VERSION, f"{path} is from a newer skal; upgrade skal")
+    if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+        raise _damage(path, "it fails SQLite's check")
+    details = (
+        {d[0]: d for d in database.execute(_DETAILS)} if has_table(database, "details") else {}
+    )
+    answers = database.execute(f"{_ANSWERS} ORDER BY id").fetchall()
+    targets = {target for (target,) in database.execute("SELECT target FROM sources")}
+    records = [_record(answer, details.pop(answer[0], None)) for answer in answers]
+    if details or not all(record and record.target in targets for record in records):
+        raise _damage(path, "some answers are not as they were saved")
+    return list(filter(None, records))
+
+
+def _damage(path: Path | None, reason: str) -> DamageError:
+    return DamageError(
+        f"{path} is damaged: {reason}. Restore it from a backup, or pass --recover to go on with "
+        "the answers that can still be read."
+    )
+
+
+def _checksum(answer: Sequence[Any], details: Sequence[Any]) -> int:
+    return zlib.crc32(json.dumps([*answer, *details]).encode())
+
+
+def _record(answer: Sequence[Any], details: Sequence[Any] | None) -> Record | None:
+    """Return the record in these rows of the two tables, unless it is damaged."""
+    number, target, row, cells, label, audit = answer
+    with suppress(ValueError, TypeError, AttributeError):
+        cells = json.loads(cells)
+        texts = [target, *cells.values()]
+        sound = all(isinstance(text, str) for text in texts) and isinstance(row, int)
+        if sound and audit in (0, 1) and (label is None or (label.strip() and "\0" not in label)):
+            if details is None:
+                return Record(number, target, row, cells, label, bool(audit))
+            if details[3] == _checksum(answer, details[1:3]):
+                ignored = json.loads(details[1])
+                return Record(number, target, row, cells, label, bool(audit), ignored, details[2])
+    return None
+
+
+def _salvage(content: bytes) -> list[Record]:
+    """Look up each answer by itself, so that one damaged page hides only its own."""
+
+    def find(select: str, number: int) -> Any:
+        with suppress(sqlite3.Error, UnicodeError):
+            return database.execute(f"{select} WHERE id = ?", (number,)).fetchone()
+
+    padded = bytearray(content + bytes(-len(content) % PAGE))
+    padded[28:32] = (len(padded) // PAGE).to_bytes(4)  # the header's count of pages
+    records = []
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.deserialize(padded)
+        database.execute("PRAGMA writable_schema = ON")  # or a missing page hides every table
+        for number in range(1, len(content) // 16):  # no answer is smaller
+            if answer := find(_ANSWERS, number):
+                details = find(_DETAILS, number)
+                records.append(_record(answer, details if details and details[3] else None))
+    return list(filter(None, records))

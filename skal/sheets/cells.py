@@ -1,0 +1,35 @@
+"""A cell is text, a number, a date, a boolean or a blank. Go between that and its spelling."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time
+from typing import Any
+
+_NUMBER = re.compile(r"-?(?:\d{1,15}|(\d+\.\d+|\d(?:\.\d+)?e-\d+))")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
+
+
+class Formula(str):
+    """A workbook's formula that was saved without its value."""
+
+
+def as_text(cell: Any) -> str:
+    """Spell a cell as a clean CSV file would."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return "" if cell != cell else repr(float(cell)).removesuffix(".0")
+    if isinstance(cell, datetime) and cell.time() == time() and cell.tzinfo is None:
+        return str(cell.date())
+    return "" if cell is None else str(cell)
+
+
+def as_cell(text: str) -> Any:
+    """Return the number or date that is spelt exactly so, or else the text, such as 007 or 1.10."""
+    cell: Any = text
+    if number := _NUMBER.fullmatch(text):
+        cell = float(text) if number[1] else int(text)
+    elif day := _ISO_DATE.fullmatch(text):
+        with suppress(ValueError):
+            cell = (datetime if day[1] else date).fromisoformat(text)
+    return cell if str(cell) == text else text

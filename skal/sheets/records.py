@@ -1,0 +1,77 @@
+"""Read the formats whose columns have names and whose cells have types: JSON Lines and Parquet."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from skal._checks import require, require_extra
+from skal.sheets.grid import Grid, check_size
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def read_json(text: str) -> Grid:
+    """Read an object from each line, or an array of them. Each key is a column."""
+    if text.lstrip().startswith("["):
+        records = _parse(text, 1)
+    else:
+        lines = enumerate(re.split(r"\r*\n|\r", text), 1)
+        records = [_parse(line, number) if line.strip() else {} for number, line in lines]
+    for number, record in enumerate(records, 1):
+        require(isinstance(record, dict), f'row {number} is no JSON object, as in {{"text": "a"}}')
+    header = list(dict.fromkeys(name for record in records for name in record))
+    check_size(len(header) * len(records))
+    return Grid([list(map(record.get, header)) if record else [] for record in records], [], header)
+
+
+def _parse(text: str, line: int) -> Any:
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"line {line + error.lineno - 1} is not JSON ({error.msg}); each line needs one object."
+        ) from error
+    except RecursionError as error:
+        raise ValueError(f"line {line} is nested too deeply.") from error
+    if _SURROGATE.search(text):  # half of an emoji, where a text was cut, could never be written
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
+
+
+def require_parquet() -> None:
+    """Name the extra that Parquet needs, if it is missing."""
+    require_extra("Parquet", "parquet", "pyarrow")
+
+
+def read_parquet(path: Path) -> Grid:
+    """Read a Parquet file, and keep its own table for an export to start from."""
+    require_parquet()
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            check_size(file.metadata.num_rows * file.metadata.num_columns)
+            table = file.read()
+        columns = list(map(_cells, table.columns))
+    except (OSError, OverflowError, pyarrow.ArrowException) as error:
+        raise ValueError(f"it is damaged, or is not Parquet ({error}).") from error
+    return Grid(list(map(list, zip(*columns, strict=True))), [], table.column_names, stored=table)
+
+
+def _cells(column: Any) -> list[Any]:
+    if column.type == "float32":  # 0.1, and not 0.10000000149
+        column = column.cast("string").cast("float64")
+    try:
+        return column.to_pylist()
+    except (OverflowError, ValueError):
+        return list(map(_cell, column))
+
+
+def _cell(scalar: Any) -> Any:
+    try:
+        return scalar.as_py()
+    except (OverflowError, ValueError):  # Python's years run from 1 to 9999
+        plain = hasattr(scalar, "value") and isinstance(scalar.value, int)
+        return scalar.cast("string").as_py() if plain else list(map(_cell, scalar.values))

@@ -1,0 +1,158 @@
+"""A sheet as something to learn from: its features, and the labels that it already has."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skal._checks import require
+from skal.sheets.cells import Formula, as_text
+from skal.sheets.classes import UNLABELLED, Classes
+from skal.sheets.columns import read_features
+from skal.sheets.grid import Reading
+from skal.sheets.ids import SAVED_INDEX
+from skal.sheets.numbers import is_number
+from skal.sheets.sheet import Sheet
+from skal.sheets.text import BLANKS, key, tidy
+
+ORIGIN = "skal_origin"
+_WRITTEN_BY_PROGRAMS = {"na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A sheet, understood."""
+
+    sheet: Sheet
+    target: str
+    features: Any  # a pandas DataFrame
+    ignored: set[int]  # columns that say nothing about their rows
+    labels: NDArray[np.object_]  # the target's cells; `None` where there is no label
+    codes: NDArray[np.intp]
+    classes: Classes
+    notes: list[str]
+
+
+def read_table(sheet: Sheet, reading: Reading, to_label: bool = False) -> Table:
+    """Read the features and labels. A table ``to_label`` need not have its target column yet."""
+    target = sheet.names[-1] if reading.target is None else reading.target
+    ignored, notes = _columns(sheet, reading.ignore), []
+    column = sheet.find(target) if to_label else sheet.column(target)
+    _refuse_formulas(sheet, ignored)
+    if column is None:
+        # Taking a misspelt label column for a feature would throw its labels away, and leak them.
+        alike = sheet.lookalike(target)
+        require(
+            alike is None or sheet.find(alike) in ignored,
+            f"{sheet.path} has no column {target!r}. Did you mean {alike!r}? If not, add an empty "
+            f"column {target!r} to the file, or --ignore the other",
+        )
+        notes.append(f"{sheet.path} has no column {target!r}, so it gives no labels.")
+    labels = np.full(len(sheet.cells), None) if column is None else _single(sheet, column)
+
+    texts = list(map(as_text, labels))
+    counts = Counter(texts)
+    blanks = _blanks(counts, reading.na, to_label, sheet.find(ORIGIN) is not None, notes)
+    given = {text: count for text, count in counts.items() if text not in blanks}
+    if not reading.exact_labels:
+        _refuse_measurements(given, target, notes)
+    classes, cells = Classes(reading.exact_labels), dict(zip(texts, labels, strict=True))
+    known = {text: classes.code(cells[text]) for text in given}
+    notes += _merged_spellings(known)
+    codes = np.array([known.get(text, UNLABELLED) for text in texts], dtype=np.intp)
+    labels[codes == UNLABELLED] = None
+
+    left_out = ignored if column is None else ignored | {column}
+    features = read_features(sheet, left_out, _columns(sheet, reading.use), reading)
+    ignored |= {
+        index
+        for index, name in enumerate(sheet.names)
+        if SAVED_INDEX.fullmatch(key(name)) and name not in features.frame
+    }
+    notes += features.notes
+    return Table(sheet, target, features.frame, ignored, labels, codes, classes, notes)
+
+
+def _columns(sheet: Sheet, names: Sequence[str]) -> set[int]:
+    """Find columns by their names, which may also be joined by commas."""
+    lists = [[name] if sheet.find(name) is not None else name.split(",") for name in names]
+    return {sheet.column(name) for names in lists for name in names}
+
+
+def _refuse_formulas(sheet: Sheet, ignored: set[int]) -> None:
+    if sheet.origin.delimiter:
+        return
+    for index in sorted(set(range(len(sheet.names))) - ignored):
+        if Formula in (kinds := list(map(type, sheet.cells[:, index]))):
+            raise ValueError(
+                f"{sheet.path}: row {sheet.row_numbers[kinds.index(Formula)]}, column "
+                f"{sheet.names[index]!r} holds a formula that was never calculated. Open the file "
+                "in a spreadsheet and save it, or --ignore the column."
+            )
+
+
+def _single(sheet: Sheet, column: int) -> NDArray[np.object_]:
+    """Return a column's cells. Labelling tools put each in a list, which may be empty."""
+    labels = sheet.cells[:, column].copy()
+    for position, cell in enumerate(labels):
+        if isinstance(cell, list | dict):
+            if (
+                isinstance(cell, dict)
+                or len(cell) > 1
+                or any(isinstance(c, list | dict) for c in cell)
+            ):
+                raise ValueError(
+                    f"{sheet.path}: row {sheet.row_numbers[position]} has the labels {cell!r:.60}, "
+                    "and skal takes one plain label for each row."
+                )
+            labels[position] = cell[0] if cell else None
+    return labels
+
+
+def _blanks(
+    counts: Counter[str], na: str | None, to_label: bool, is_export: bool, notes: list[str]
+) -> set[str]:
+    """Return the texts that mean "no label". NA is that in R's files, and a class in others."""
+    empty = {text for text in counts if not key(text)}
+    doubtful = [text for text in counts if key(text) and key(text) in BLANKS]
+    if na or is_export:
+        return empty | set(doubtful if na == "blank" else ())
+    missing = {text for text in doubtful if key(text) in _WRITTEN_BY_PROGRAMS}
+    others = counts.keys() - missing - empty
+    mostly = sum(counts[text] for text in missing) > counts.total() / 2
+    among_numbers = others and all(map(is_number, others))
+    if not (mostly or among_numbers or (to_label and not empty)):
+        missing = set()
+    for text in doubtful:
+        taken, other = ("no label", "class") if text in missing else ("a class", "blank")
+        notes.append(
+            f"{text!r} in {counts[text]:,} rows is taken as {taken}; or pass --na {other}."
+        )
+    return empty | missing
+
+
+def _refuse_measurements(counts: dict[str, int], name: str, notes: list[str]) -> None:
+    """Codes such as 1.1 repeat, and measurements hardly do."""
+    decimals = [
+        n for text, n in counts.items() if is_number(text) and re.search(r"[.,]\d*[1-9]", text)
+    ]
+    if len(decimals) > 20:
+        require(
+            sum(decimals) >= 2 * len(decimals) and len(decimals) <= 200,
+            f"The column {name!r} seems to hold measurements, not classes. If they are the codes "
+            "of classes, pass --exact-labels",
+        )
+        notes.append(f"The numbers in {name!r} are taken as codes of classes, not as measurements.")
+
+
+def _merged_spellings(codes: dict[str, int]) -> list[str]:
+    spellings: dict[int, dict[str, None]] = {}
+    for text, code in codes.items():
+        spellings.setdefault(code, {})[repr(tidy(text))] = None
+    merged = [" = ".join(list(group)[:3]) for group in spellings.values() if len(group) > 1]
+    note = f"Taken as one class: {'; '.join(merged[:5])}. --exact-labels keeps them apart."
+    return [note] if merged else []
