@@ -8,23 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
-from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from skal._checks import require, require_count, resolve_seed
-from skal.inputs.estimator import (
+from skal._threads import one_blas_thread
+from skal.inputs.estimators import (
     TooFewLabelsError,
+    adapt,
     check_classifier,
     check_values_suit,
-    default_estimator,
     fit_clone,
     seeded_clone,
 )
 from skal.inputs.labels import as_labels, as_partial_labels, is_missing
-from skal.inputs.rows import Rows, as_rows, take
-from skal.learner import ActiveLearner
+from skal.inputs.rows import Rows, aligned, as_rows, take
+from skal.inputs.vectoriser import default_estimator
+from skal.learner import ActiveLearner, unattended
 from skal.state.sample import Positions
 
 
@@ -90,6 +91,7 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
         self.oracle = oracle
         self.random_state = random_state
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Pick rows of ``X`` until the budget is spent, and fit on their labels.
 
@@ -107,7 +109,7 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
         pool = self._check_rows(X, reset=True)
         require(pool.shape[0] > 0, "X is empty")
         check_values_suit(estimator, pool)
-        answers = self._check_answers(y, pool.shape[0])
+        answers = self._check_answers(y, pool)
         offered = np.flatnonzero(~is_missing(answers) | (self.oracle is not None))
         budget = min(self.budget, len(offered))
         require(budget > 0, "Every label in y is missing, and there is no oracle")
@@ -121,12 +123,13 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
             asked = np.searchsorted(offered, self.queried_indices_)
             positions, rows = learner.query(candidates, min(self.batch_size, left), asked)
             labels = self._answer(pool, offered[positions], answers)
-            with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
+            with unattended():
                 learner.teach(rows, labels, refit=left > len(positions))
 
-        self.queried_labels_ = as_labels(self.queried_labels_, budget)
-        self.estimator_ = _final_fit(estimator, learner.X_training, self.queried_labels_, seed)
-        self.classes_ = self.estimator_.classes_
+        queried = take(pool, self.queried_indices_)
+        self.queried_labels_ = as_labels(self.queried_labels_, queried)
+        self.estimator_ = _final_fit(estimator, queried, self.queried_labels_, seed)
+        self.classes_ = np.asarray(self.estimator_.classes_)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -142,6 +145,10 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Return the estimator's decision function."""
         return self._delegate("decision_function", X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. Rows and labels are paired as in `ActiveLearner.teach`."""
+        return super().score(X, aligned(y, X, "labels"), aligned(sample_weight, X, "weights"))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
@@ -165,20 +172,20 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
             validate_data(self, rows, reset=reset, skip_check_array=True)
         return rows
 
-    def _check_answers(self, y: Any, n_rows: int) -> NDArray[Any]:
+    def _check_answers(self, y: Any, pool: Rows) -> NDArray[Any]:
         if y is None:
             require(
                 self.oracle is not None,
                 f"{type(self).__name__} requires y to be passed, but the target y is None, "
                 "and there is no oracle",
             )
-            return np.full(n_rows, None)
-        answers = as_partial_labels(y, n_rows)
+            return np.full(pool.shape[0], None)
+        answers = as_partial_labels(y, pool)
         if np.asarray(y, dtype=object).ndim == 2:
             column_or_1d(answers[:, None], warn=True)  # for scikit-learn's usual warning
         given = ~is_missing(answers)
         # Only their form is checked, so that a bad y fails before anyone is asked for a label.
-        checked = as_labels(answers[given], int(given.sum()))
+        checked = as_labels(answers[given], answers[given])
         return checked if given.all() else answers.astype(object)
 
     def _answer(self, pool: Rows, positions: Positions, answers: NDArray[Any]) -> NDArray[Any]:
@@ -186,15 +193,16 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
         labels = answers[positions]
         unknown = is_missing(labels)
         if self.oracle is not None and unknown.any():
-            replies = self.oracle(take(pool, positions[unknown]))
-            labels[unknown] = as_partial_labels(replies, int(unknown.sum()))
+            rows = take(pool, positions[unknown])
+            labels[unknown] = as_partial_labels(self.oracle(rows), rows)
         self.queried_indices_ = np.r_[self.queried_indices_, positions]
         self.queried_labels_ = np.concatenate([self.queried_labels_, labels])
         return labels
 
+    @one_blas_thread()
     def _delegate(self, method: str, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
-        return np.asarray(getattr(self.estimator_, method)(self._check_rows(X, reset=False)))
+        return np.asarray(getattr(adapt(self.estimator_), method)(self._check_rows(X, reset=False)))
 
 
 def _final_fit(estimator: Any, X: Rows, y: NDArray[Any], seed: int) -> Any:

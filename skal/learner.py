@@ -2,27 +2,35 @@
 
 import inspect
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from skal._checks import require, resolve_seed
-from skal.inputs.estimator import (
+from skal._threads import Lock, one_blas_thread
+from skal.inputs.estimators import (
+    Adapter,
     TooFewLabelsError,
+    adapt,
+    blank_clone,
     check_classifier,
     check_values_suit,
-    default_estimator,
     fit_clone,
     is_fitted,
+    pretrained,
+    split_weights,
 )
-from skal.inputs.labels import as_labels, check_class_count, join_labels
-from skal.inputs.rows import Rows, as_rows, check_alike, copy_rows, join, take
+from skal.inputs.examples import Examples, RepeatedRowWarning
+from skal.inputs.labels import check_class_count
+from skal.inputs.rows import Rows, aligned, as_rows, take
+from skal.inputs.vectoriser import default_estimator
 from skal.state.sample import Positions
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
@@ -36,11 +44,11 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     estimator : classifier or Pipeline, optional
         With ``predict_proba`` or ``decision_function``. The learner fits clones and never changes
         it. The default is logistic regression on automatically encoded numbers, categories, dates
-        and text.
+        and text. One that is already fitted stays in use until a refit beats it.
     query_strategy : callable, optional
         A skal or modAL strategy. The default is ``MetaRLQueryStrategy()``.
     X_training, y_training : optional
-        Labels to start with.
+        Labels to start with. A fitted ``estimator`` is refitted on them.
     random_state : int or None
         Seeds the default strategy, and any part of the estimator that has no seed of its own.
 
@@ -86,10 +94,19 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.X_training: Rows | None = None
         self.y_training: NDArray[Any] | None = None
+        self._weights: dict[str, NDArray[np.float64]] = {}
+        self._lock = Lock()
+        self._is_pretrained = is_fitted(self.estimator) and X_training is None
         require(X_training is not None or y_training is None, "y_training needs X_training")
         if X_training is not None:
             self.teach(X_training, y_training)
+            replaced = is_fitted(estimator) and self.estimator is not estimator
+            if replaced and not pretrained.is_same_model(
+                estimator, self.estimator, self.X_training
+            ):
+                warnings.warn(pretrained.REFITTED, stacklevel=2)
 
+    @one_blas_thread()
     def query(
         self, X_pool: Any, n_instances: int = 1, exclude: Any = None, **strategy_params: Any
     ) -> tuple[Positions, Any]:
@@ -125,49 +142,78 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X, y
-            The new rows and their labels.
+            The new rows and their labels. If both have a pandas index other than 0, 1, ..., they
+            are paired by it. A row with the index and values of an earlier one replaces that.
         refit : bool
             With `False` the labels are kept, and inform queries, but the estimator waits for the
             next `teach` or `fit`.
         **fit_params
-            Passed to the estimator's ``fit``.
+            Passed to the estimator's ``fit``. ``sample_weight`` is for the new rows, and stays
+            with them; rows taught without it weigh 1.
         """
-        rows, labels = _copy_examples(X, y)
-        if self.X_training is not None and self.y_training is not None and len(labels):
-            check_alike(rows, "X", self.X_training, "the earlier rows have")
-            rows, labels = join(self.X_training, rows), join_labels(self.y_training, labels)
-        if len(labels):
-            self._adopt(rows, labels, self.estimator, refit, fit_params)
+        weights, fit_params = split_weights(self.estimator, fit_params)
+        require(refit or not fit_params, f"With refit=False, {list(fit_params)} would be lost")
+        new = Examples.read(X, y, weights)
+        with self._lock:
+            if len(new):
+                held = new if self.y_training is None else self._examples().added(new)
+                self._adopt(held, self.estimator, refit, fit_params)
+        return self
+
+    def correct(self, X: Any, y: Any, refit: bool = True) -> Self:
+        """Replace the labels of rows that were taught.
+
+        Rows are found by their values, and a pandas index tells copies apart. The parameters are
+        as in `teach`.
+        """
+        with self._lock:
+            self._revise(self._examples().relabelled(Examples.read(X, y)), refit)
+        return self
+
+    def forget(self, X: Any, refit: bool = True) -> Self:
+        """Remove the labels of rows that were taught, which are found as in `correct`."""
+        with self._lock:
+            self._revise(self._examples().without(as_rows(X, "X")), refit)
         return self
 
     def fit(self, X: Any = None, y: Any = None, **fit_params: Any) -> Self:
         """Start again from ``X`` and ``y`` or, given neither, refit on the labels held."""
-        if X is None and y is None:
-            require(self.y_training is not None, "There are no labels to fit on yet")
-            X, y = self.X_training, self.y_training
-        rows, labels = _copy_examples(X, y)
-        require(len(labels), "X has no rows to fit on")
-        self._adopt(rows, labels, clone(self.estimator, safe=False), True, fit_params)
+        weights, fit_params = split_weights(self.estimator, fit_params)
+        with self._lock:
+            if X is None and y is None:
+                held = self._examples()
+                held = Examples.read(held.rows, held.labels, held.weights | weights)
+                self._revise(held, True, **fit_params)
+            else:
+                new = Examples.read(X, y, weights)
+                require(len(new), "X has no rows to fit on")
+                self._adopt(new, blank_clone(self.estimator), True, fit_params)
         return self
 
+    @one_blas_thread()
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict a class for each row."""
-        return np.asarray(self._model().predict(X))
+        return self._model().predict(X)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    @one_blas_thread()
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return ``(rows, classes)`` probabilities, in the order of ``classes_``."""
-        return np.asarray(self._model().predict_proba(X))
+        return self._model().predict_proba(X)
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Return the estimator's decision function."""
         return np.asarray(self.estimator.decision_function(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. Rows and labels are paired as in `teach`."""
+        return super().score(X, aligned(y, X, "labels"), aligned(sample_weight, X, "weights"))
+
     @property
     def classes_(self) -> NDArray[Any]:
         """The classes that predictions are among."""
-        return np.asarray(self._model().classes_)
+        return self._model().classes_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
@@ -175,30 +221,61 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         # The constructor fits, so it cannot store its arguments untouched as `clone` expects.
         params = self.get_params(deep=False)
-        return type(self)(**{name: clone(value, safe=False) for name, value in params.items()})
+        return type(self)(**{name: blank_clone(value) for name, value in params.items()})
 
+    def _examples(self) -> Examples:
+        if self.y_training is None:
+            raise ValueError("There are no labels yet.")
+        return Examples(self.X_training, self.y_training, self._weights)
+
+    def _revise(self, examples: Examples, refit: bool, **fit_params: Any) -> None:
+        """Like `_adopt`, but a model of the labels as they were must not outlive a failed refit."""
+        outdated = refit and not self._is_pretrained
+        estimator = blank_clone(self.estimator) if outdated else self.estimator
+        self._adopt(examples, estimator, refit, fit_params)
+
+    @one_blas_thread()
     def _adopt(
-        self, X: Rows, y: NDArray[Any], estimator: Any, refit: bool, fit_params: dict[str, Any]
+        self, examples: Examples, estimator: Any, refit: bool, fit_params: dict[str, Any]
     ) -> None:
         """Do all that can fail, and only then change the learner."""
-        n_classes = len(np.unique(y))
+        n_classes = len(np.unique(examples.labels))
         check_class_count(n_classes)
-        check_values_suit(estimator, X)
+        if len(examples):
+            check_values_suit(estimator, examples.rows)
+        is_pretrained = self._is_pretrained and estimator is self.estimator
         if refit and n_classes > 1:
             try:
-                estimator = fit_clone(
-                    estimator, X, y, resolve_seed(self.random_state), **fit_params
-                )
+                estimator = self._refit(examples, estimator, is_pretrained, fit_params)
             except TooFewLabelsError as error:
                 message = f"The labels are kept, but the estimator needs more to be fitted: {error}"
-                warnings.warn(message, FitFailedWarning, stacklevel=3)
-        self.estimator, self.X_training, self.y_training = estimator, X, y
+                warnings.warn(message, FitFailedWarning, stacklevel=4)
+        is_pretrained &= estimator is self.estimator
+        if is_pretrained and self.y_training is None:
+            warnings.warn(pretrained.KEPT, stacklevel=4)
+        self.estimator, self._is_pretrained = estimator, is_pretrained
+        held = (examples.rows, examples.labels) if len(examples) else (None, None)
+        (self.X_training, self.y_training), self._weights = held, examples.weights
 
-    def _model(self) -> Any:
-        if is_fitted(self.estimator):
-            return self.estimator
-        if self.y_training is not None and len(np.unique(self.y_training)) == 1:
-            return DummyClassifier().fit(self.X_training, self.y_training)
+    def _refit(
+        self, examples: Examples, estimator: Any, is_pretrained: bool, fit_params: dict[str, Any]
+    ) -> Any:
+        seed = resolve_seed(self.random_state)
+
+        def fit(some: Examples) -> Any:
+            return fit_clone(estimator, some.rows, some.labels, seed, some.weights, **fit_params)
+
+        model = fit(examples)
+        if not is_pretrained or pretrained.is_same_model(estimator, model, examples.rows):
+            return model
+        return model if pretrained.is_outgrown(estimator, examples, fit) else estimator
+
+    def _model(self) -> Adapter:
+        estimator, labels = self.estimator, self.y_training
+        if is_fitted(estimator):
+            return adapt(estimator)
+        if labels is not None and len(np.unique(labels)) == 1:
+            return adapt(DummyClassifier().fit(labels, labels))
         raise NotFittedError("The estimator is not fitted yet: teach it more labels first.")
 
     def _ask_modal_strategy(
@@ -213,6 +290,9 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return offered[np.ravel(answer[0] if isinstance(answer, tuple) else answer)]
 
 
-def _copy_examples(X: Any, y: Any) -> tuple[Rows, NDArray[Any]]:
-    rows = as_rows(X, "X")
-    return copy_rows(rows), as_labels(y, rows.shape[0])
+@contextmanager
+def unattended() -> Iterator[None]:
+    """Hide the warnings of `ActiveLearner.teach` that only a person who labels can act on."""
+    with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
+        warnings.simplefilter("ignore", RepeatedRowWarning)
+        yield

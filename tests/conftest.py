@@ -1,6 +1,7 @@
 import io
 import shlex
 
+import classifiers
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,34 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    text = "run only the tests of XGBoost, LightGBM, CatBoost and skorch, which must be installed"
+    parser.addoption("--other-libraries", action="store_true", help=text)
+
+
+def pytest_generate_tests(metafunc):
+    if "classifier" in metafunc.fixturenames:
+        others = metafunc.config.getoption("--other-libraries")
+        names = classifiers.OTHER_LIBRARIES if others else ["scikit_learn"]
+        metafunc.parametrize("classifier", names, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--other-libraries"):
+        items[:] = [
+            item
+            for item in items
+            if item.get_closest_marker("other_libraries") or "classifier" in item.fixturenames
+        ]
+    else:
+        items[:] = [item for item in items if not item.get_closest_marker("other_libraries")]
+
+
+@pytest.fixture
+def classifier(request):
+    return getattr(classifiers, request.param)()
 
 
 @pytest.fixture

@@ -6,12 +6,15 @@ import pytest
 from helpers import blobs
 from hypothesis import given
 from hypothesis import strategies as st
+from joblib import parallel_config
 from modAL.uncertainty import margin_sampling
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 from skal import Comparison, compare
 from skal.baselines import RandomSampling, UncertaintySampling
@@ -104,6 +107,26 @@ def test_seeds_repeat_whatever_the_company_and_the_workers(capsys):
     assert len({curve.tobytes() for curve in alone}) == 3
     assert not np.array_equal(quick(n_trials=3, random_state=1).scores["accuracy"][0], alone)
     assert "3/3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("ids", [False, True])
+def test_copies_stay_on_one_side_of_a_split(ids):
+    rng = np.random.default_rng(0)
+    repeats = rng.integers(100, size=1500)
+    rows, flips = rng.normal(size=(100, 3))[repeats], rng.integers(2, size=100)[repeats]
+    model = KNeighborsClassifier(1)
+    if ids:  # which the model never sees
+        rows = np.c_[rows, np.arange(1500)]
+        model = make_pipeline(make_column_transformer(("passthrough", [0, 1, 2])), model)
+
+    result = quick(rows, flips, model, budget=2000, batch_size=200, n_trials=6)
+
+    assert result.summary().final.item() == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_multiprocessing_backend():
+    with parallel_config("multiprocessing"):
+        np.testing.assert_equal(quick(n_jobs=2).scores, quick(n_jobs=1).scores)
 
 
 def test_modals_margin_sampling_and_ours_draw_one_curve():

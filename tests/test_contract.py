@@ -25,7 +25,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info
 
-from skal import MetaRLQueryStrategy
+from skal import ActiveLearner, MetaRLQueryStrategy
 from skal.baselines import (
     ALBL,
     QUIRE,
@@ -57,6 +57,18 @@ def strategy(request):
     return clone(request.param)
 
 
+@pytest.fixture
+def model(classifier):
+    """As its user would fit it."""
+    fitted = clone(classifier).fit(SEEN, LABELS)
+    fitted.predict(SEEN)  # a network's first prediction takes it out of training mode
+    return fitted
+
+
+def taught(classifier, X, y):
+    return ActiveLearner(classifier).teach(X, y)
+
+
 def assert_valid(picks, count, n_pool):
     assert picks.dtype.kind == "i"
     assert picks.shape == (count,)
@@ -65,7 +77,7 @@ def assert_valid(picks, count, n_pool):
 
 
 @given(seed=seeds, data=st.data())
-def test_picks_are_distinct_positions_outside_exclude(strategy, seed, data):
+def test_picks_are_distinct_positions_outside_exclude(strategy, classifier, seed, data):
     classes, labelled = data.draw(st.integers(2, 6)), data.draw(st.integers(0, 12))
     X, y = blobs(400, classes, data.draw(st.integers(1, 8)), seed)
     rng = np.random.default_rng(seed)
@@ -74,7 +86,7 @@ def test_picks_are_distinct_positions_outside_exclude(strategy, seed, data):
     exclude = rng.permutation(n_pool)[: data.draw(st.integers(0, n_pool - 1))]
     count = data.draw(st.integers(1, min(n_pool - len(exclude), 70)))
 
-    picks, scores = strategy(holder(X[:labelled], y[:labelled]), pool, count, exclude)
+    picks, scores = strategy(taught(classifier, X[:labelled], y[:labelled]), pool, count, exclude)
 
     assert_valid(picks, count, n_pool)
     assert not set(picks) & set(exclude)
@@ -93,30 +105,30 @@ def test_any_floats_give_finite_scores(strategy, X, labelled):
 
 
 @pytest.mark.parametrize("n_pool", [5, 300])
-def test_the_whole_pool_can_be_asked_for(strategy, n_pool):
+def test_the_whole_pool_can_be_asked_for(strategy, model, n_pool):
     pool = blobs(n_pool)[0]
-    assert_valid(strategy.query(MODEL, pool, SEEN, LABELS, n_pool), n_pool, n_pool)
+    assert_valid(strategy.query(model, pool, SEEN, LABELS, n_pool), n_pool, n_pool)
 
 
 @pytest.mark.parametrize("copies", [3, 400])
-def test_copies_wait_until_every_distinct_row_is_picked(strategy, copies):
+def test_copies_wait_until_every_distinct_row_is_picked(strategy, model, copies):
     pool = np.r_[np.repeat(POOL[:7], copies, axis=0), POOL[7:8]]
-    picks = strategy.query(MODEL, pool, SEEN, LABELS, 8)
+    picks = strategy.query(model, pool, SEEN, LABELS, 8)
     assert len(np.unique(pool[picks], axis=0)) == 8
 
 
 @pytest.mark.parametrize("rows", [30, 900])
-def test_labelled_rows_are_not_asked_again_while_others_remain(strategy, rows):
+def test_labelled_rows_are_not_asked_again_while_others_remain(strategy, classifier, rows):
     X, y = blobs(rows)
     X = np.r_[X, X[-1:]]  # an unlabelled copy also comes before any labelled row
-    picks, _ = strategy(holder(X[: rows - 5], y[: rows - 5]), X, 7)
+    picks, _ = strategy(taught(classifier, X[: rows - 5], y[: rows - 5]), X, 7)
     assert set(picks[:6]) == set(range(rows - 5, rows + 1))
 
 
-def test_exclude_takes_sets_masks_and_repeats(strategy):
-    first = strategy.query(MODEL, POOL, SEEN, LABELS, 3).tolist()
+def test_exclude_takes_sets_masks_and_repeats(strategy, model):
+    first = strategy.query(model, POOL, SEEN, LABELS, 3).tolist()
     forms = [sorted(first) * 2, set(first), np.isin(np.arange(len(POOL)), first)]
-    picks = [strategy.query(MODEL, POOL, SEEN, LABELS, 3, form).tolist() for form in forms]
+    picks = [strategy.query(model, POOL, SEEN, LABELS, 3, form).tolist() for form in forms]
     assert picks[0] == picks[1] == picks[2]
     assert not set(picks[0]) & set(first)
 
@@ -220,13 +232,14 @@ def test_nan_works_where_the_estimator_takes_it(strategy):
         strategy.query(MODEL, holed, SEEN, LABELS)
 
 
-def test_a_class_that_the_estimator_has_not_seen(strategy):
-    assert_valid(strategy.query(MODEL, POOL, X[:11], [*LABELS, 7], 3), 3, len(POOL))
+def test_a_class_that_the_estimator_has_not_seen(strategy, model):
+    assert_valid(strategy.query(model, POOL, X[:11], [*LABELS, 7], 3), 3, len(POOL))
 
 
-def test_labels_are_optional(strategy):
-    assert_valid(strategy.query(MODEL, POOL, n_instances=3), 3, len(POOL))
-    assert_valid(strategy(LogisticRegression(), POOL, 3)[0], 3, len(POOL))
+def test_labels_are_optional(strategy, model, classifier):
+    assert_valid(strategy.query(model, POOL, n_instances=3), 3, len(POOL))
+    assert_valid(strategy(classifier, POOL, 3)[0], 3, len(POOL))
+    assert np.isfinite(strategy.score_samples(model, POOL)).sum() == len(POOL)
 
 
 @pytest.mark.parametrize("rows", [80, 700, 2500])
@@ -240,9 +253,9 @@ def test_score_samples_scores_every_row(strategy, rows):
     assert (scores > picked[0] + 1e-6).mean() < 0.01
 
 
-def test_clones_pickles_and_repeats_pick_alike_and_change_nothing(strategy):
+def test_clones_pickles_and_repeats_pick_alike_and_change_nothing(strategy, model):
     pool = blobs(700, seed=1)[0]
-    arguments = MODEL, pool, SEEN, LABELS, 5
+    arguments = model, pool, SEEN, LABELS, 5
 
     def world():
         numpy_state = np.random.get_state()  # noqa: NPY002

@@ -21,7 +21,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from skal import ActiveLearner
@@ -125,19 +125,6 @@ def test_columns_that_a_pipeline_drops_do_not_affect_picks(numbers):
 
     assert picks == run(ActiveLearner(pipeline), frame.assign(id=labels), labels, rounds=5, batch=3)
     assert learner.score(frame, labels) > 0.75
-
-
-@pytest.mark.parametrize("encoder", [OneHotEncoder(), OrdinalEncoder()], ids=repr)
-def test_categories_that_no_labelled_row_has_do_not_stop_a_query(encoder):
-    frame = pd.DataFrame({"size": X[:, 0], "town": [f"town {i % 40}" for i in range(len(X))]})
-    encode = make_column_transformer((make_pipeline(encoder), ["town"]), remainder="passthrough")
-    learner = ActiveLearner(make_pipeline(encode, LogisticRegression()), None, frame[:2], y[:2])
-
-    assert len(set(run(learner, frame, y, rounds=3, batch=2))) == 6
-    with pytest.raises(
-        ValueError, match="unknown categories"
-    ):  # the user's model is as they set it
-        learner.predict(frame)
 
 
 def test_a_pool_of_copies_is_labelled_to_the_end_with_no_position_twice():

@@ -92,6 +92,20 @@ def test_an_unusable_description_names_the_cause(tmp_path, change, message):
         Policy.load(rewrite(tmp_path / "policy", change))
 
 
+@pytest.mark.parametrize("saved_again", [False, True])
+@given(start=st.floats(0, 1), size=st.sampled_from([512, 4096, 10**9]))
+def test_a_file_with_zeroed_weights_is_refused(tmp_path, saved_again, start, size):
+    path = tmp_path / "policy"
+    Policy.load("default").save(path)
+    content = bytearray((path if saved_again else DEFAULT).read_bytes())
+    first = 8 + int.from_bytes(content[:8], "little")
+    at = first + int(start * max(len(content) - first - size, 0))
+    content[at : at + size] = bytes(len(content[at : at + size]))
+    path.write_bytes(content)
+    with pytest.raises(PolicyFileError, match="damaged"):
+        Policy.load(path)
+
+
 def test_a_missing_file_lists_the_shipped_policies():
     with pytest.raises(FileNotFoundError, match=r"'defualt'.*\['default', 'mlp-gal'\]"):
         Policy.load("defualt")

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from skal.inputs.logits import class_logits
+from skal.inputs.estimators import adapt
 from skal.state.verdict import ABSENT
 from skal.training.simulator import simulator_for
 from skal.training.simulator.itself import ItselfSimulator
@@ -63,7 +63,7 @@ def test_logits_match_scikit_learn(estimator, n_classes):
 
     for t, rows, ours in zip(task, train, logits, strict=True):
         model = clone(estimator).fit(X[t][rows], y[t][rows])
-        error = ours - class_logits(model, X[t][40:]).T
+        error = ours - adapt(model).logits(X[t][40:]).T
         if has_unique_intercepts(model):
             assert np.abs(error).max() < 5e-3
         elif n_classes == 2:

@@ -1,4 +1,6 @@
+import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -136,6 +138,24 @@ def test_bad_examples_are_named_and_lose_nothing(sentences, tags, message):
     assert len(learner.X_training) == len(learner.y_training) == 3
 
 
+def test_a_fitted_tagger_stays_until_a_refit_beats_it():
+    learner = TaggingLearner(TaggingLearner().teach(WORDS[:200], TAGS[:200]).estimator)
+    before = learner.score(WORDS[300:], TAGS[300:])
+    with pytest.warns(UserWarning, match="stays in use"):
+        learner.teach(WORDS[200:208], TAGS[200:208])
+    assert learner.score(WORDS[300:], TAGS[300:]) == before > 0.8
+
+    words, tags = corpus(200, seed=1, kinds=("ORG",))
+    assert learner.teach(words[:150], tags[:150]).score(words[150:], tags[150:]) > 0.8
+
+
+def test_threads_that_teach_lose_no_sentence():
+    learner = TaggingLearner()
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda at: learner.teach([WORDS[at]], [TAGS[at]]), range(40)))
+    assert sorted(map(list, learner.X_training)) == sorted(WORDS[:40])
+
+
 def test_misuse_is_explained():
     with pytest.raises(ValueError, match="list with a string for each word"):
         DQNStreamStrategy().decide(TaggingLearner(), "An unsplit sentence")
@@ -171,6 +191,24 @@ def test_a_folder_gives_each_word_a_vector_whatever_its_company(encoder):
     assert mixed[0][0].any()
     assert not mixed[0][-1].any()  # past the encoder's longest input
     assert len(np.unique(alone, axis=0)) == len(alone)
+
+
+def test_robertas_words_get_the_tokens_that_they_have_in_running_text(tmp_path):
+    from transformers import RobertaConfig, RobertaModel, RobertaTokenizerFast
+
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", "a", "b", "Ġ", "Ġa", "Ġb"]
+    (tmp_path / "vocab.json").write_text(json.dumps({one: at for at, one in enumerate(pieces)}))
+    (tmp_path / "merges.txt").write_text("#version: 0.2\nĠ a\nĠ b\n", encoding="utf-8")
+    tokenizer = RobertaTokenizerFast.from_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    sizes = {"hidden_size": 12, "intermediate_size": 8, "num_hidden_layers": 1}
+    model = RobertaModel(RobertaConfig(vocab_size=len(pieces), num_attention_heads=2, **sizes))
+    model.eval().requires_grad_(False).save_pretrained(tmp_path)
+
+    expected = model(**tokenizer(" a b", return_tensors="pt")).last_hidden_state[0, 1:3]
+
+    vectors = TransformerVectors(tmp_path, size=12)([["a", "b"]])[0]
+    np.testing.assert_allclose(vectors, expected, atol=1e-5)
 
 
 def test_word_vectors_serve_the_policy_and_the_tagger(encoder):

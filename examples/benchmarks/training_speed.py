@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from skal import Policy, Situation, TrainingSettings, fit_policy
-from skal.inputs.logits import class_logits
+from skal.inputs.estimators import adapt
 from skal.inputs.scaling import unit_columns
 from skal.policy.network import forward, read, reconstruction_error
 from skal.state import RichState
@@ -49,7 +49,7 @@ def plain_loop(
             if step == 0 or not incremental:
                 pool = pool[~np.isin(pool, labelled)]
                 seen = np.r_[labelled, pool]
-            logits = torch.tensor(class_logits(model, X[seen]).T[None], dtype=torch.float32)
+            logits = torch.tensor(adapt(model).logits(X[seen]).T[None], dtype=torch.float32)
             if step == 0 or not incremental:
                 columns = torch.from_numpy(unit_columns(X[seen])[None])
                 state = RichState(

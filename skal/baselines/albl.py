@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count
 from skal.baselines.furthest import FurthestFirst, nearest_distance
@@ -15,7 +14,6 @@ from skal.baselines.ranking import RankingStrategy, ranked
 from skal.baselines.refit import refit
 from skal.baselines.simple import MEASURES, RandomSampling, UncertaintySampling
 from skal.inputs.labels import encode
-from skal.inputs.logits import class_posteriors
 from skal.inputs.rows import join, take
 from skal.strategy.base import Scores
 from skal.strategy.request import Request
@@ -80,10 +78,8 @@ class ALBL(RankingStrategy):
         """Return the probability of each expert, after the rounds so far."""
         points = Points(request, self.features, self._rng(request, "sample"))
         bandit = Bandit(len(points.kept) + len(points.sample), self.horizon)
-        # Small fits alternate with small products, and idle threads would slow both sixfold.
-        with threadpool_limits(1, user_api="blas"):
-            for advice, correct in _replay(request, points, self.horizon):
-                bandit.update(advice, correct)
+        for advice, correct in _replay(request, points, self.horizon):
+            bandit.update(advice, correct)
         return bandit.chances()
 
 
@@ -127,8 +123,8 @@ def _replay(
     before: Any = None  # the posteriors of all rows, without the label about to be replayed
     for pick in range(max(len(kept) - horizon, 2) - 1, len(kept)):
         model = refit(request, np.arange(kept[pick] + 1))
-        after = None if model is None else class_posteriors(model, rows)
-        if before is not None and after is not None:
+        after = None if model is None else model.posteriors(rows)
+        if before is not None and model is not None and after is not None:
             seen, unseen = placed[:pick], placed[pick:]
             opinions = (
                 MEASURES["margin"](before[pick:]),
@@ -137,7 +133,7 @@ def _replay(
                 np.zeros(len(unseen)),
             )
             rounds.append(pick)
-            own = after[rounds, np.searchsorted(model.classes_, labels[rounds])]
+            own = after[rounds, (labels[rounds, None] == model.classes_).argmax(axis=1)]
             yield np.array([_advice(one) for one in opinions]), own >= after[rounds].max(axis=1)
         before = after
 

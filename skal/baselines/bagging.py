@@ -5,8 +5,8 @@ import numpy as np
 from skal._checks import require_count
 from skal.baselines.ranking import RankingStrategy
 from skal.baselines.refit import refit
+from skal.inputs.estimators.scores import top_gap
 from skal.inputs.labels import encode
-from skal.inputs.logits import class_logits, top_gap
 from skal.inputs.rows import chunks, take
 from skal.strategy.base import Scores
 from skal.strategy.request import Request
@@ -52,9 +52,9 @@ class QueryByBagging(RankingStrategy):
         committee = [model for rows in resamples if (model := refit(request, rows)) is not None]
         for part in chunks(request.pool, request.n_pool if committee else 0, len(classes)):
             rows = take(request.pool, part)
-            votes = np.zeros((rows.shape[0], len(classes)))
+            votes = np.zeros((rows.shape[0], len(committee[0].classes_)))
             for model in committee:
-                logits = class_logits(model, rows)
+                logits = model.logits(rows)
                 leaders = logits == logits.max(axis=1, keepdims=True)  # a tie splits the vote
                 votes += leaders / leaders.sum(axis=1, keepdims=True)
             scores[part] = 1 - top_gap(votes) / len(committee)

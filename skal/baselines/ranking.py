@@ -3,7 +3,6 @@
 import numpy as np
 
 from skal._checks import resolve_seed
-from skal.inputs.logits import class_scores
 from skal.inputs.rows import take
 from skal.state.sample import Positions, lowest
 from skal.strategy.base import PoolStrategy, Scores
@@ -22,7 +21,7 @@ class RankingStrategy(PoolStrategy):
         picks, scores = ledger.top_up(picks, scores, count, np.zeros(request.n_pool))
         # Rows that the estimator refuses must fail before they are labelled.
         if request.has_opinion:
-            class_scores(request.estimator, take(request.pool, picks))
+            request.estimator.logits(take(request.pool, picks))
         return picks, scores
 
     def _choose(self, request: Request, ledger: Ledger, count: int) -> tuple[Positions, Scores]:

@@ -8,8 +8,9 @@ from scipy.special import entr
 
 from skal._checks import require
 from skal.baselines.ranking import RankingStrategy
-from skal.inputs.logits import class_posteriors, top_gap
-from skal.inputs.rows import chunks, take
+from skal.inputs.estimators import Adapter
+from skal.inputs.estimators.scores import top_gap
+from skal.inputs.rows import Rows, chunks, take
 from skal.strategy.base import Scores
 from skal.strategy.request import Request
 
@@ -51,8 +52,8 @@ class UncertaintySampling(RankingStrategy):
     ----------
     measure : {"entropy", "margin", "least_confidence"}
         The posterior's entropy, one less the gap between its two highest values, or one less its
-        highest. On two classes all three rank alike. Without ``predict_proba``, the posterior is
-        the softmax of ``decision_function``.
+        highest. On two classes all three rank alike. Without ``predict_proba``, the margin is that
+        between the two highest decision values: for an `SVC`, the distance to the nearest boundary.
     random_state : int or None
         Breaks ties.
 
@@ -77,6 +78,17 @@ class UncertaintySampling(RankingStrategy):
         scores: NDArray[np.float64] = np.zeros(request.n_pool)
         if request.has_opinion:
             for part in chunks(request.pool, request.n_pool, len(request.estimator.classes_)):
-                posterior = class_posteriors(request.estimator, take(request.pool, part))
-                scores[part] = MEASURES[self.measure](posterior)
+                scores[part] = self._doubt(request.estimator, take(request.pool, part))
         return scores
+
+    def _doubt(self, model: Adapter, rows: Rows) -> NDArray[np.floating]:
+        if self.measure == "margin" and not model.has_probabilities:
+            return 1 / (1 + top_gap(model.decisions(rows)))
+        posterior = model.posteriors(rows)
+        doubt = MEASURES[self.measure](posterior)
+        # Probabilities such as SGD's round to 0 or 1. Its decision values still rank those rows.
+        gap = top_gap(posterior)
+        saturated = np.flatnonzero((gap < 1e-9) | (gap > 1 - 1e-9))
+        if len(saturated) and model.has_probabilities and model.has_decisions:
+            doubt[saturated] -= 1e-6 * np.log1p(top_gap(model.decisions(take(rows, saturated))))
+        return doubt

@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import check_scoring
-from sklearn.utils.parallel import Parallel
-from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count, resolve_seed
-from skal._jobs import job
+from skal._jobs import job, run_jobs
 from skal.baselines import RandomSampling, UncertaintySampling
 from skal.evaluation.comparison import Comparison
+from skal.evaluation.splits import Splitter
 from skal.evaluation.trial import Protocol, Strategy
-from skal.inputs.estimator import check_classifier, default_estimator
-from skal.inputs.labels import as_labels, encode
+from skal.inputs.estimators import adapt, check_classifier
+from skal.inputs.identity import find_copies
+from skal.inputs.labels import as_labels
 from skal.inputs.rows import as_rows
+from skal.inputs.vectoriser import default_estimator
+from skal.inputs.view import columns_read
 from skal.learner import ActiveLearner
 from skal.strategy import MetaRLQueryStrategy
 
@@ -44,7 +45,8 @@ def compare(
     """Measure learning curves by hiding labels and revealing those that each strategy asks for.
 
     Each trial splits the rows into a pool and a stratified test set. Within a trial all strategies
-    get the same split and the same starting labels, so their differences are paired.
+    get the same split and the same starting labels, so their differences are paired. Equal rows
+    stay on one side of a split, or the test would reward remembering them.
 
     Parameters
     ----------
@@ -94,7 +96,7 @@ def compare(
     from tqdm.auto import tqdm
 
     X = as_rows(X, "X")
-    y = as_labels(y, X.shape[0])
+    y = as_labels(y, X)
     estimator = default_estimator() if estimator is None else check_classifier(estimator)
     named = _named(strategies)
     for name, value in ("budget", budget), ("batch_size", batch_size), ("n_trials", n_trials):
@@ -102,22 +104,18 @@ def compare(
     for name, count in ("n_initial", n_initial), ("pool_size", pool_size):
         require_count(name, 0 if count is None else count, 0)
 
-    n_test = _test_counts(y, test_size)
-    n_pool = int(min(len(y) - n_test.sum(), len(y) if pool_size is None else pool_size))
-    n_start = len(n_test) if n_initial is None else n_initial
+    seeds = np.random.SeedSequence(resolve_seed(random_state)).generate_state(n_trials).tolist()
+    originals = find_copies(columns_read(X, estimator if transformer is None else transformer)[0])
+    splitter = Splitter(y, originals, test_size, pool_size, n_initial)
+    n_pool, n_start = splitter.smallest_pool(seeds), splitter.n_initial
     require(n_pool > n_start, f"A pool of {n_pool} rows leaves none after a start of {n_start}")
     spent = np.r_[0 : min(budget, n_pool - n_start) : batch_size, min(budget, n_pool - n_start)]
     general = partial(_score, check_scoring(estimator, scoring), scoring)
     scorer: Any = _accuracy if scoring == "accuracy" else general
-    batches = np.diff(spent).tolist()
-    protocol = Protocol(X, y, estimator, transformer, scorer, n_test, n_pool, n_initial, batches)
+    protocol = Protocol(X, y, estimator, transformer, scorer, splitter, np.diff(spent).tolist())
 
-    seeds = np.random.SeedSequence(resolve_seed(random_state)).generate_state(n_trials).tolist()
-    jobs = (job(protocol.run, named, seed) for seed in seeds)
-    # Fits on few labels are small, and NumPy's and SciPy's idle threads would fight over the cores.
-    with threadpool_limits(1, user_api="blas"):
-        running = Parallel(n_jobs, return_as="generator")(jobs)
-        trials = list(tqdm(running, "trials", n_trials, disable=not verbose))
+    running = run_jobs((job(protocol.run, named, seed) for seed in seeds), n_jobs)
+    trials = list(tqdm(running, "trials", n_trials, disable=not verbose))
     metrics = trials[0][next(iter(named))][0]
     scores = {
         metric: np.array([[[at[metric] for at in one[name]] for one in trials] for name in named])
@@ -141,21 +139,9 @@ def _named(strategies: Any) -> dict[str, Strategy]:
     return dict(strategies)
 
 
-def _test_counts(y: NDArray[Any], test_size: float) -> NDArray[np.intp]:
-    """Share the test set among the classes. Each keeps a row for the pool, then gets one here."""
-    counts = np.bincount(encode(y)[0])
-    require(len(counts) > 1, "y needs at least two classes")
-    require(isinstance(test_size, Real), f"test_size must be a number, not {test_size!r}")
-    share = test_size / len(y) if isinstance(test_size, Integral) else test_size
-    require(0 < share < 1, f"test_size must leave some of the {len(y)} rows on each side")
-    n_test = np.minimum(np.maximum(np.round(share * counts), 1), counts - 1).astype(np.intp)
-    require(np.count_nonzero(n_test) > 1, "y needs two classes that have two rows or more")
-    return n_test
-
-
 def _accuracy(model: Any, X: Any, y: NDArray[Any]) -> Mapping[str, float]:
     """Skip the checks in scikit-learn's scorer, which on small data are a fifth of a trial."""
-    return {"accuracy": float(np.mean(np.ravel(model.predict(X)) == y))}
+    return {"accuracy": float(np.mean(adapt(model).predict(X) == y))}
 
 
 def _score(scorer: Callable[..., Any], scoring: Any, *arguments: Any) -> Mapping[str, float]:

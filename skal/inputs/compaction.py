@@ -25,20 +25,22 @@ def compact(X: Any, max_width: int = WIDE) -> tuple[Matrix, Placer]:
     X = sparse.coo_array(X, dtype=float)
     X.eliminate_zeros()
     used, counts = np.unique(X.col, return_counts=True)
-    table = _keep(X, used)
+    table = keep_columns(X, used)
     if len(used) <= max_width or X.nnz > table.shape[0] * table.shape[1] / 10:
-        return table.toarray(), lambda new: _keep(new, used).toarray()
+        return table.toarray(), lambda new: keep_columns(new, used).toarray()
     if (full := counts >= 0.9 * X.shape[0]).any():  # measurements beside the words stay as they are
-        words, place = compact(_keep(X, used[~full]), COMPONENTS)
+        words, place = compact(keep_columns(X, used[~full]), COMPONENTS)
         return (
-            np.c_[_keep(X, used[full]).toarray(), words],
-            lambda new: np.c_[_keep(new, used[full]).toarray(), place(_keep(new, used[~full]))],
+            np.c_[keep_columns(X, used[full]).toarray(), words],
+            lambda new: np.c_[
+                keep_columns(new, used[full]).toarray(), place(keep_columns(new, used[~full]))
+            ],
         )
     components, place = _components(table, counts)
-    return components, lambda new: place(_keep(new, used))
+    return components, lambda new: place(keep_columns(new, used))
 
 
-def _keep(X: Any, columns: NDArray[np.integer]) -> Any:
+def keep_columns(X: Any, columns: NDArray[np.integer]) -> Any:
     """Select sorted columns, at a cost that does not grow with the width."""
     X = sparse.coo_array(X, dtype=float)
     slots = np.searchsorted(columns, X.col)

@@ -38,8 +38,19 @@ def _bits(numbers: NDArray[np.number]) -> NDArray[np.uint64]:
 
 def _object_bits(values: NDArray[np.object_]) -> NDArray[np.uint64]:
     flat = np.where(is_missing(values.ravel()), np.nan, values.ravel())
-    numbers = [x if isinstance(x, NUMBER) else float(hash(str(x)) >> 11) for x in flat]
+    numbers = [x if isinstance(x, NUMBER) else float(hash(_spelt(x)) >> 11) for x in flat]
     return _bits(np.array(numbers, dtype=float)).reshape(values.shape)
+
+
+def _spelt(cell: object) -> str:
+    return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)  # NumPy would abridge it
+
+
+def find_copies(X: Rows) -> NDArray[np.intp]:
+    """Return, for each row, the position of the first that equals it."""
+    hashes = fingerprints(X, np.arange(X.shape[0]))
+    _, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+    return firsts[kinds]
 
 
 def _hash_cells(bits: NDArray[np.uint64], columns: NDArray[np.integer]) -> NDArray[np.uint64]:

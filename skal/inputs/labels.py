@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skal._checks import require
-from skal.inputs.rows import NUMBER
+from skal.inputs.rows import NUMBER, Rows, aligned
 
 MAX_CLASSES = 1000
 
 
-def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
-    """Return a checked copy of ``y``, with one label for each of ``n_rows`` rows."""
-    labels = as_partial_labels(y, n_rows)
+def as_labels(y: Any, X: Rows) -> NDArray[Any]:
+    """Return a checked copy of ``y``, with one label for each row of ``X``."""
+    labels = as_partial_labels(y, X)
     missing = np.flatnonzero(is_missing(labels))
     require(
         len(missing) == 0,
@@ -34,10 +34,11 @@ def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
     return labels
 
 
-def as_partial_labels(y: Any, n_rows: int) -> NDArray[Any]:
+def as_partial_labels(y: Any, X: Rows) -> NDArray[Any]:
     """Return a copy of ``y`` as a vector, in which labels may be missing."""
     require(y is not None, "Rows were given without their labels")
     require(not hasattr(y, "nnz"), _ONE_LABEL)
+    y, n_rows = aligned(y, X, "labels"), X.shape[0]
     # Left to itself, NumPy would turn ["a", 1] or ["a", nan] into text.
     labels = np.array(y, ndmin=1, dtype=None if hasattr(y, "__array__") else object)
     if labels.ndim == 2 and labels.shape[1] == 1:

@@ -65,11 +65,38 @@ def column_names(X: Rows) -> list[Any] | None:
     return list(X.columns) if hasattr(X, "columns") and len(X.shape) == 2 else None
 
 
+def declared_categories(X: Rows) -> list[int]:
+    """List the columns of a pandas frame or series whose dtype is category."""
+    dtypes = (X.dtypes if X.ndim == 2 else [X.dtype]) if hasattr(X, "iloc") else []
+    return [column for column, dtype in enumerate(dtypes) if dtype.name == "category"]
+
+
 def take(X: Rows, positions: NDArray[np.intp] | slice) -> Rows:
     """Select rows by position, whatever the index. They keep their index and their container."""
     if isinstance(X, list | tuple):
         return [X[position] for position in np.arange(len(X))[positions]]
     return X.iloc[positions] if hasattr(X, "iloc") else X[positions]
+
+
+def keys(X: Any) -> Any:
+    """Return a pandas index that names its rows. A plain 0, 1, ... only counts them: `None`."""
+    if _library(X) != "pandas" or X.index.equals(sys.modules["pandas"].RangeIndex(len(X))):
+        return None
+    return X.index
+
+
+def aligned(values: Any, X: Rows, name: str) -> Any:
+    """Put a value for each row in the rows' order, if both have `keys`."""
+    ours, theirs = keys(values), keys(X)
+    if ours is None or theirs is None or len(ours) != len(theirs) or ours.equals(theirs):
+        return values
+    require(
+        ours.is_unique and theirs.is_unique and ours.isin(theirs).all(),
+        f"The index of the {name}, {ours[:5].tolist()}, does not match that of the rows, "
+        f"{theirs[:5].tolist()}. In pandas, select by position with y.iloc[positions], as "
+        "y[positions] selects by key. To pair them in order whatever the keys, pass an array",
+    )
+    return values.iloc[ours.get_indexer(theirs)]
 
 
 def copy_rows(X: Rows) -> Rows:
@@ -111,10 +138,10 @@ def join(first: Rows, second: Rows) -> Rows:
         return sparse.vstack(parts, format="csr")
     if _library(model) == "polars":
         frames = [part.to_frame("") if len(part.shape) == 1 else part for part in parts]
-        joined = sys.modules["polars"].concat(frames, how="vertical_relaxed")
+        joined = sys.modules["polars"].concat(_shared_enums(*frames), how="vertical_relaxed")
         return joined.to_series().rename(model.name) if len(model.shape) == 1 else joined
     if _library(model) == "pandas":
-        return sys.modules["pandas"].concat(parts)
+        return sys.modules["pandas"].concat(_shared_categories(*parts))
     # Without this, NumPy would join numbers to text by turning them into text.
     mixed = (first.dtype.kind == "U") != (second.dtype.kind == "U")
     return np.concatenate(parts, dtype=object if mixed else None)
@@ -141,7 +168,8 @@ def convert(X: Rows, like: Rows) -> Rows:
 
 def cells(X: Rows) -> NDArray[Any]:
     """Return dense rows as ``(rows, columns)``: floats if all are numbers, and objects if not."""
-    values = np.asarray(X)
+    # Beside whole numbers, pandas would cast a blank among whole categories to one too.
+    values = np.asarray(X.astype(object) if declared_categories(X) else X)
     if values.dtype.kind in "mM":
         values = values.astype(values.dtype.str[:3] + "[us]").astype(object)
     elif _library(X) == "polars" and values.dtype != object and not _plain_numbers(X):
@@ -149,6 +177,33 @@ def cells(X: Rows) -> NDArray[Any]:
     require(values.dtype.kind != "c", "Complex data not supported")
     values = values.reshape(len(values), -1)
     return values.astype(float if values.dtype.kind in "biuf" else object, copy=False)
+
+
+def _shared_categories(first: Any, second: Any) -> list[Any]:
+    """Give pandas columns the categories of both, or joining them would make objects."""
+    pandas = sys.modules["pandas"]
+    if first.ndim == 1:
+        frames = _shared_categories(first.to_frame(), second.to_frame(first.to_frame().columns[0]))
+        return [frame.iloc[:, 0].rename(first.name) for frame in frames]
+    shared = {}
+    for name, ours, theirs in zip(first.columns, first.dtypes, second.dtypes, strict=True):
+        kinds = [kind for kind in (ours, theirs) if isinstance(kind, pandas.CategoricalDtype)]
+        if kinds and ours != theirs:
+            named = [value for kind in kinds for value in kind.categories]
+            values = dict.fromkeys([*named, *first[name].dropna(), *second[name].dropna()])
+            shared[name] = pandas.CategoricalDtype(list(values), kinds[0].ordered)
+    return [first.astype(shared), second.astype(shared)] if shared else [first, second]
+
+
+def _shared_enums(first: Any, second: Any) -> list[Any]:
+    """Do the same for polars, which refuses to join different enumerations."""
+    enum = sys.modules["polars"].Enum
+    shared = {
+        name: enum(list(dict.fromkeys([*ours.categories, *theirs.categories])))
+        for name, ours, theirs in zip(first.columns, first.dtypes, second.dtypes, strict=True)
+        if isinstance(ours, enum) and isinstance(theirs, enum)
+    }
+    return [first.cast(shared), second.cast(shared)] if shared else [first, second]
 
 
 def _plain_numbers(X: Rows) -> bool:

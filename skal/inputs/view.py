@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skal._checks import require
 from skal.inputs.compaction import COMPONENTS, Placer, compact
-from skal.inputs.estimator import seeded_clone
+from skal.inputs.estimators import seeded_clone, unwrapped
 from skal.inputs.rows import Rows, as_rows, cells, column_names, take_columns
 from skal.inputs.scaling import ColumnScale, Matrix
 from skal.inputs.vectoriser import Vectoriser, as_numbers
@@ -35,7 +35,7 @@ class NumericView:
         self, rows: Rows, estimator: Any, features: Any, n_measured: int | None = None
     ) -> None:
         X, self._read = (
-            _columns_read(rows, estimator) if features is None else _users_features(rows, features)
+            columns_read(rows, estimator) if features is None else _users_features(rows, features)
         )
         numbers, self._encode = _encode(X)
         numbers = numbers.astype(float, copy=False)
@@ -62,11 +62,10 @@ def _encode(X: Rows) -> tuple[Matrix, Placer]:
     if values.dtype != object:
         numbers, place = compact(values)
         return numbers, lambda new: place(new if sparse.issparse(new) else as_numbers(cells(new)))
-    values = values if len(X.shape) > 1 else X
-    vectoriser = Vectoriser().fit(values)
+    vectoriser = Vectoriser().fit(X)
     # A text column gets only a few components, or its words would drown the other columns.
     blocks, placers = zip(
-        *(compact(part, max_width=COMPONENTS) for part in vectoriser.parts(values)), strict=True
+        *(compact(part, max_width=COMPONENTS) for part in vectoriser.parts(X)), strict=True
     )
     return np.hstack(blocks), lambda new: np.hstack(
         [place(part) for place, part in zip(placers, vectoriser.parts(new), strict=True)]
@@ -101,8 +100,9 @@ def _needs_fitting(transformer: Any) -> bool:
     return False
 
 
-def _columns_read(rows: Rows, estimator: Any) -> tuple[Rows, Callable[[Rows], Rows]]:
+def columns_read(rows: Rows, estimator: Any) -> tuple[Rows, Callable[[Rows], Rows]]:
     """Drop what a leading `ColumnTransformer` drops: ids, notes, perhaps the label itself."""
+    estimator = unwrapped(estimator)
     while isinstance(estimator, Pipeline) or hasattr(estimator, "estimator"):
         estimator = (
             estimator.steps[0][1] if isinstance(estimator, Pipeline) else estimator.estimator

@@ -1,5 +1,6 @@
 """Weights with their record, and the file format that pool and stream policies share."""
 
+import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass, field
@@ -49,6 +50,7 @@ class StoredPolicy:
             "architecture": asdict(self.architecture),
             "training": self.training,
             "history": self.history,
+            "sha256": digest(self.weights),
         }
         metadata = {"skal": json.dumps(description, separators=(",", ":"))}
         weights = {name: np.ascontiguousarray(array) for name, array in self.weights.items()}
@@ -64,7 +66,7 @@ class StoredPolicy:
         FileNotFoundError
             If there is no such file or shipped policy.
         PolicyFileError
-            If the file is truncated, is not a skal policy, or needs a newer skal.
+            If the file is truncated or damaged, is not a skal policy, or needs a newer skal.
         """
         shipped = _files_in(cls._shipped)
         file = shipped.get(path, Path(path)) if isinstance(path, str) else Path(path)
@@ -80,6 +82,7 @@ class StoredPolicy:
                 name: tuple(value) if isinstance(value, list) else value
                 for name, value in description["architecture"].items()
             }
+            _check_intact(file, weights, description.get("sha256"))
             architecture = cls._architecture_type(**fields)
             return cls(architecture, weights, description["training"], description["history"])
         except PolicyFileError:
@@ -103,6 +106,23 @@ class StoredPolicy:
         return (
             _load_once(cls.load, policy) if policy in _files_in(cls._shipped) else cls.load(policy)
         )
+
+
+def digest(weights: Weights) -> str:
+    """Return the SHA-256 of the arrays' bytes, in the order of their names."""
+    return hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights))).hexdigest()
+
+
+def _check_intact(file: Path, weights: Weights, expected: str | None) -> None:
+    """Not every file has a digest, but training never leaves a run of zeros, and a crash does."""
+    matrices = [array.tobytes() for array in weights.values() if array.ndim > 1]
+    is_blank = not any(array.any() for array in weights.values() if array.ndim > 1)
+    if expected is None:
+        is_changed = any(bytes(min(64, len(one))) in one for one in matrices if one)
+    else:
+        is_changed = digest(weights) != expected
+    if is_blank or is_changed:
+        raise PolicyFileError(f"{file} is damaged: its weights were zeroed or changed.")
 
 
 @cache

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from skal.inputs.committee import read_learner
+from skal._threads import one_blas_thread
+from skal.inputs.estimators import read_learner
 from skal.state.sample import Positions
 from skal.strategy.request import Request, check_batch, check_request
 
@@ -17,6 +18,7 @@ Scores = NDArray[np.float64]
 class PoolStrategy(BaseEstimator, ABC):
     """Base class of strategies that pick rows from a pool. They keep nothing between calls."""
 
+    @one_blas_thread()
     def __call__(
         self, learner: Any, X_pool: Any, n_instances: int = 1, exclude: Any = None
     ) -> tuple[Positions, Scores]:
@@ -36,6 +38,7 @@ class PoolStrategy(BaseEstimator, ABC):
         estimator, X, y = read_learner(learner)
         return self._checked_pick(check_request(estimator, X_pool, X, y), n_instances, exclude)
 
+    @one_blas_thread()
     def query(
         self,
         estimator: Any,
@@ -66,6 +69,7 @@ class PoolStrategy(BaseEstimator, ABC):
         request = check_request(estimator, X_pool, X_labeled, y_labeled)
         return self._checked_pick(request, n_instances, exclude)[0]
 
+    @one_blas_thread()
     def score_samples(
         self, estimator: Any, X_pool: Any, X_labeled: Any = None, y_labeled: Any = None
     ) -> Scores:

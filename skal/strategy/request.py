@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skal._checks import require, require_count
-from skal.inputs.categories import tolerate_new_categories
-from skal.inputs.estimator import can_score, check_classifier, check_rows_suit, is_fitted
+from skal.inputs.estimators import adapt, can_score, check_classifier, check_rows_suit, is_fitted
+from skal.inputs.estimators.parts import final_step
 from skal.inputs.labels import as_labels, check_class_count
-from skal.inputs.logits import final_step
 from skal.inputs.rows import Rows, as_rows, check_alike, convert, take
 from skal.state.sample import Positions
 
@@ -19,7 +18,7 @@ from skal.state.sample import Positions
 class Request:
     """A classifier, a pool and the labels so far."""
 
-    estimator: Any
+    estimator: Any  # in an `Adapter`, if it is fitted
     has_opinion: bool  # the estimator is fitted, on two classes or more, and can score rows
     pool: Rows
     labelled: Rows  # in the same kind of container as the pool; it may have no rows
@@ -37,7 +36,7 @@ def check_request(estimator: Any, X_pool: Any, X_labeled: Any, y_labeled: Any) -
     pool = check_pool(X_pool)
     require(X_labeled is not None or y_labeled is None, "y_labeled was given without X_labeled")
     labelled = take(pool, slice(0)) if X_labeled is None else as_rows(X_labeled, "X_labeled")
-    labels = as_labels([] if X_labeled is None else y_labeled, labelled.shape[0])
+    labels = as_labels([] if X_labeled is None else y_labeled, labelled)
     if len(labels):
         check_class_count(len(np.unique(labels)))
         check_alike(pool, "X_pool", labelled, "the labelled rows have")
@@ -53,7 +52,7 @@ def check_request(estimator: Any, X_pool: Any, X_labeled: Any, y_labeled: Any) -
         check_class_count(len(classes))
         check_rows_suit(estimator, pool, "X_pool")
         has_opinion = len(classes) > 1 and can_score(estimator)
-        estimator = tolerate_new_categories(estimator)
+        estimator = adapt(estimator)
     return Request(estimator, has_opinion, pool, labelled, labels)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skal.inputs.estimators.scores import top_gap
 from skal.inputs.labels import encode
-from skal.inputs.logits import class_logits, margins
 from skal.inputs.rows import Rows, chunks, join, take
 from skal.inputs.view import NumericView
 from skal.state import State
@@ -36,7 +36,7 @@ class Scene:
             # The policy has never met a fitted classifier without labels: predictions stand in.
             count = max(STAND_INS, len(request.estimator.classes_))
             rows = take(request.pool, rng.choice(request.n_pool, count))
-            winners = class_logits(request.estimator, rows).argmax(axis=1)
+            winners = request.estimator.logits(rows).argmax(axis=1)
             labels = np.asarray(request.estimator.classes_)[winners]
         codes, classes = encode(labels)
         kept = _representatives(codes, limit, rng)
@@ -54,7 +54,8 @@ class Scene:
         gaps = np.zeros(request.n_pool, dtype=np.float32)
         if request.has_opinion:
             for part in chunks(request.pool, request.n_pool, min_width=self._n_classes):
-                gaps[part] = margins(request.estimator, take(request.pool, part)).clip(None, 1e30)
+                logits = request.estimator.logits(take(request.pool, part))
+                gaps[part] = top_gap(logits).clip(None, 1e30)
         return gaps
 
     def state(self, kind: type[State], positions: Positions, mass: NDArray[np.float32]) -> State:
@@ -72,7 +73,7 @@ class Scene:
         """Return ``(classes, rows)`` logits, in the order of the codes."""
         logits = np.full((self._n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
         if self._request.has_opinion:
-            scores = class_logits(self._request.estimator, rows).T
+            scores = self._request.estimator.logits(rows).T
             logits[self._slots] = np.maximum(scores - scores.max(axis=0), -100)
         return logits
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skal.inputs.committee import read_learner
+from skal.inputs.estimators import read_learner
 from skal.inputs.rows import Rows, take
 from skal.stream.budget import PACE_FEATURES, Budget
 from skal.stream.items import Floats, ItemKind, States

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from skal._checks import require_extra, resolve_seed
-from skal.inputs.committee import read_learner
-from skal.inputs.estimator import check_classifier
+from skal._threads import one_blas_thread
+from skal.inputs.estimators import check_classifier, read_learner
 from skal.inputs.rows import Rows, take
 from skal.stream.budget import Budget
 from skal.stream.decider import Decider
@@ -96,6 +96,7 @@ class DQNStreamStrategy(BaseEstimator):
         self.held_out = held_out
         self.random_state = random_state
 
+    @one_blas_thread()
     def decide(self, learner: Any, item: Any) -> bool:
         """Say whether to ask for this item's label. Teach the learner now, or whenever it comes.
 
@@ -112,6 +113,7 @@ class DQNStreamStrategy(BaseEstimator):
             raise ValueError(f"item holds {items.shape[0]} items; for a chunk, use decide_many.")
         return self._advance(learner, items)[1]
 
+    @one_blas_thread()
     def decide_many(self, learner: Any, items: Any) -> NDArray[np.bool_]:
         """Decide on a chunk of items in order, as `decide` would with no teaching in between.
 

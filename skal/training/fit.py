@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 from joblib import parallel_config
-from threadpoolctl import threadpool_limits
 
 from skal._checks import require, require_count, require_extra, resolve_seed
+from skal._threads import one_blas_thread
 from skal.policy import Policy, PolicySource
 from skal.policy.layers import initial_weights
 from skal.training.methods import find_method, seeded_estimators
@@ -158,8 +158,7 @@ def fit_policy(
         contents = [array for table in tables for array in (table.X, table.y)]
         store = Checkpoint(Path(checkpoint), record | fingerprint_run(contents, start.weights))
     workers = parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext()
-    # NumPy's products here are tiny, and its idle threads would spin on the cores that torch needs.
-    with workers, threadpool_limits(1, user_api="blas"):
+    with workers, one_blas_thread():
         weights, history = train(start, sampler, stages, store, verbose, device)
     return Policy(start.architecture, weights, [*start.training, record], start.history + history)
 

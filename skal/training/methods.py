@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from skal._checks import require
-from skal.inputs.estimator import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
+from skal.inputs.estimators import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
 from skal.inputs.scaling import unit_columns
 from skal.policy import Architecture
 from skal.state import PAPER_POOL_FEATURES, PAPER_ROW_FEATURES

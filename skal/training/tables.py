@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 
 from skal._checks import require
 from skal.inputs.labels import as_labels, encode
+from skal.inputs.rows import aligned
 
 Codes = NDArray[np.intp]
 Matrix = NDArray[np.floating]
@@ -49,9 +50,10 @@ def read_each(datasets: Datasets, read: Callable[[str, Any, Any], Read]) -> list
 
 
 def _read_table(name: str, X: Any, y: Any, min_rows: int) -> Table:
+    y = aligned(y, X, "labels")
     X = check_array(X, accept_sparse=True, dtype=np.float64, input_name="X")
     require(X.shape[0] * X.shape[1] <= MAX_CELLS, f"it has more than {MAX_CELLS:,} cells")
-    y, classes = encode(as_labels(y, X.shape[0]))
+    y, classes = encode(as_labels(y, X))
     require(len(classes) > 1, "it has only one class")
     require(len(y) >= min_rows, f"it has {len(y)} rows, and this budget needs {min_rows}")
     require(2 * len(classes) <= len(y) - min_rows + 4, "it has too many classes for its rows")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skal.inputs.logits import top_gap
+from skal.inputs.estimators.scores import top_gap
 from skal.state.sample import shortlist_and_sample
 from skal.training.settings import Situation, TrainingSettings
 from skal.training.simulator import simulator_for

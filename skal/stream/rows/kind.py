@@ -6,11 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from skal.inputs.categories import tolerate_new_categories
-from skal.inputs.committee import read_learner
-from skal.inputs.estimator import can_score, check_values_suit
+from skal.inputs.estimators import adapt, can_score, check_values_suit, read_learner
 from skal.inputs.labels import as_labels
-from skal.inputs.logits import class_logits, class_scores
 from skal.inputs.rows import Rows, as_rows, check_alike
 from skal.inputs.view import check_features
 from skal.strategy.request import check_request
@@ -47,7 +44,7 @@ class RowKind:
         if X is not None:
             check_alike(items, "the item", as_rows(X, "X_training"), "the labelled rows have")
         if can_score(estimator):
-            class_scores(tolerate_new_categories(estimator), items)
+            adapt(estimator).logits(items)
         else:
             check_values_suit(estimator, items)
 
@@ -62,11 +59,11 @@ class RowKind:
 
     def score(self, learner: Any, items: Rows, labels: Any) -> float:
         """Blend accuracy and balanced accuracy, as the reward of pool policies does."""
-        labels = as_labels(labels, items.shape[0])
+        labels = as_labels(labels, items)
         request = check_request(read_learner(learner)[0], items, None, None)
         if not request.has_opinion:
             return 0.0
-        winners = class_logits(request.estimator, items).argmax(axis=1)
+        winners = request.estimator.logits(items).argmax(axis=1)
         hits = np.asarray(request.estimator.classes_)[winners] == labels
         balanced = np.mean([hits[labels == label].mean() for label in np.unique(labels)])
         share = BALANCED_SHARE["blend"]

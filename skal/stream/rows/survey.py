@@ -7,7 +7,7 @@ does not depend on the new row is worked out beforehand, and the rest is plain N
 import numpy as np
 
 from skal._arrays import as_float, normalise, one_hot
-from skal.inputs.estimator import check_values_suit
+from skal.inputs.estimators import check_values_suit
 from skal.inputs.rows import Rows, join
 from skal.state.features import for_each_kernel, label_summary, opinion_features, relative_counts
 from skal.state.geometry import FAR, INTERCEPT, KERNELS, Space

@@ -1,5 +1,6 @@
 """A tagger, and the sentences that it has been taught."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -9,6 +10,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from skal._checks import require
+from skal._threads import Lock
+from skal.inputs.estimators import pretrained
 from skal.stream.sentences.crf import CRFTagger
 from skal.stream.sentences.memo import Memo
 from skal.stream.sentences.tagger import Tagger, Tagging
@@ -22,9 +25,10 @@ class TaggingLearner:
     ----------
     tagger : Tagger, optional
         The learner fits copies and never changes it. The default is ``CRFTagger()``. One that is
-        already fitted is used as it is until the first `teach`.
+        already fitted stays in use until a refit beats it.
     X_training, y_training : optional
-        Sentences and tags to start with, perhaps in another language.
+        Sentences and tags to start with, perhaps in another language. A fitted ``tagger`` is
+        refitted on them.
 
     Attributes
     ----------
@@ -50,10 +54,14 @@ class TaggingLearner:
         self.estimator = self._blank = tagger
         self.X_training: NDArray[np.object_] | None = None
         self.y_training: list[Tags] | None = None
-        self._taggings = Memo(512)
+        self._taggings, self._lock = Memo(512), Lock()
+        is_fitted = "classes_" in getattr(tagger, "__dict__", ())
+        self._is_pretrained = is_fitted and X_training is None
         require(X_training is not None or y_training is None, "y_training needs X_training")
         if X_training is not None:
             self.teach(X_training, y_training)
+            if is_fitted:
+                warnings.warn(pretrained.REFITTED, stacklevel=2)
 
     def teach(self, sentences: Any, tags: Any) -> Self:
         """Add sentences, and refit on all so far. If it fails, the learner is as it was.
@@ -68,10 +76,14 @@ class TaggingLearner:
         y = as_tags(tags, X)
         if not y:
             return self
-        if self.X_training is not None and self.y_training is not None:
-            X, y = np.concatenate([self.X_training, X]), self.y_training + y
-        self.estimator = fit_copy(self._blank, X, y)
-        self.X_training, self.y_training, self._taggings = X, y, Memo(512)
+        with self._lock:
+            if self.X_training is not None and self.y_training is not None:
+                X, y = np.concatenate([self.X_training, X]), self.y_training + y
+            if not self._is_pretrained or _is_outgrown(self.estimator, X, y):
+                self.estimator, self._is_pretrained = fit_copy(self._blank, X, y), False
+            elif self.y_training is None:
+                warnings.warn(pretrained.KEPT, stacklevel=2)
+            self.X_training, self.y_training, self._taggings = X, y, Memo(512)
         return self
 
     def predict(self, sentences: Any) -> list[list[str]]:
@@ -105,3 +117,18 @@ def fit_copy(tagger: Tagger, sentences: Any, tags: Sequence[Tags]) -> Tagger:
     fitted: Tagger = clone(tagger, safe=False)
     fitted.fit(list(sentences), list(tags))
     return fitted
+
+
+def _is_outgrown(tagger: Tagger, sentences: NDArray[np.object_], tags: list[Tags]) -> bool:
+    def right_tags(model: Tagger, positions: NDArray[np.intp]) -> NDArray[np.intp]:
+        found = (to_iob2(one.tags) for one in model.tag(list(sentences[positions])))
+        return np.array(
+            [np.equal(one, tags[at]).sum() for one, at in zip(found, positions, strict=True)]
+        )
+
+    return pretrained.wins_cross_validation(
+        lambda train, test: right_tags(
+            fit_copy(tagger, sentences[train], [tags[at] for at in train]), test
+        ),
+        right_tags(tagger, np.arange(len(tags))),
+    )

@@ -112,4 +112,5 @@ def _load(model: str) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
     encoder = AutoModel.from_pretrained(model).eval().requires_grad_(False)
-    return AutoTokenizer.from_pretrained(model), encoder
+    # Without the space, RoBERTa and its kin take each word for the tail of another.
+    return AutoTokenizer.from_pretrained(model, add_prefix_space=True), encoder

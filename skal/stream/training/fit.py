@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from skal._checks import require_count, resolve_seed
+from skal.learner import unattended
 from skal.policy.layers import initial_weights
 from skal.stream.budget import check_rate
 from skal.stream.decider import feature_names
@@ -129,9 +130,8 @@ def fit_stream_policy(
         store = Checkpoint(Path(checkpoint), identity)
     trainer = Trainer(start, kind, settings, rng)
     # The products here are tiny, and idle threads would spin on the cores that do the work.
-    with threadpool_limits(1), warnings.catch_warnings():
+    with threadpool_limits(1), unattended():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.simplefilter("ignore", FitFailedWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         weights, history = trainer.train(sources.start, rate, budget, n_episodes, store, verbose)
     return StreamPolicy(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skal.inputs.logits import SMOOTHING
+from skal.inputs.estimators.scores import SMOOTHING
 from skal.state.verdict import ABSENT
 
 Indices = NDArray[np.intp]

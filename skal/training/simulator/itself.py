@@ -10,8 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.parallel import Parallel
 
 from skal._jobs import job
-from skal.inputs.estimator import TooFewLabelsError, fit_clone
-from skal.inputs.logits import class_logits
+from skal.inputs.estimators import TooFewLabelsError, adapt, fit_clone
 from skal.training.simulator.base import Indices, Logits, Simulator
 
 FITS_PER_JOB = 8
@@ -51,4 +50,4 @@ def _refit(
             model = fit_clone(estimator, X, y)
         except TooFewLabelsError:
             return np.zeros((n_classes, len(rows)), dtype=np.float32)
-        return class_logits(model, rows).T.clip(-1000, 1000).astype(np.float32)
+        return adapt(model).logits(rows)[:, :n_classes].T.clip(-1000, 1000).astype(np.float32)

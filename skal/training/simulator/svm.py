@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from skal.inputs.logits import votes_from_pairs
+from skal.inputs.estimators.scores import votes_from_pairs
 from skal.training.simulator.base import Indices, Logits, Simulator
 
 Floats = NDArray[Any]

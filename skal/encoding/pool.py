@@ -1,0 +1,38 @@
+"""The unlabelled rows that a model may learn from, and all that has been fitted on them."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from skal.inputs.rows import Rows, as_rows, copy_rows, take
+
+Fitted = TypeVar("Fitted")
+MAX_ROWS = 4000
+
+
+class Pool:
+    """A bounded random sample of a pool. A learner passes the same one to every refit.
+
+    Attributes
+    ----------
+    rows
+        At most `MAX_ROWS`, in random order, so that the first few are a sample too.
+    """
+
+    def __init__(self, X: Any) -> None:
+        X = as_rows(X, "X_pool")
+        size = min(X.shape[0], MAX_ROWS)
+        self.rows = copy_rows(take(X, np.random.default_rng(0).choice(X.shape[0], size, False)))
+        self._fitted: dict[Hashable, Any] = {}
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        """Accept rows, or a pool."""
+        return X if isinstance(X, cls) else cls(X)
+
+    def fit_once(self, key: Hashable, fit: Callable[[Rows], Fitted]) -> Fitted:
+        """Return ``fit(rows)``, which is computed only the first time that ``key`` is given."""
+        if key not in self._fitted:
+            self._fitted[key] = fit(self.rows)
+        return self._fitted[key]

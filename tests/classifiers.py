@@ -1,0 +1,41 @@
+"""The classifiers behind the `classifier` fixture. The other libraries need their own install."""
+
+from sklearn.linear_model import LogisticRegression
+
+OTHER_LIBRARIES = ("xgboost", "lightgbm", "catboost", "skorch")
+
+
+def scikit_learn(**options):
+    return LogisticRegression(max_iter=500, **options)
+
+
+def xgboost(**options):
+    from xgboost import XGBClassifier
+
+    return XGBClassifier(n_estimators=8, min_child_weight=0, subsample=0.9, n_jobs=1, **options)
+
+
+def lightgbm(**options):
+    from lightgbm import LGBMClassifier
+
+    small = {"min_child_samples": 1, "min_data_in_bin": 1, "learning_rate": 0.5}
+    return LGBMClassifier(n_estimators=8, n_jobs=1, verbose=-1, **small, **options)
+
+
+def catboost(**options):
+    from catboost import CatBoostClassifier
+
+    quiet = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
+    return CatBoostClassifier(iterations=10, depth=4, **quiet, **options)
+
+
+def skorch(outputs=8, **options):
+    import torch
+    from networks import Linear
+    from skorch import NeuralNetBinaryClassifier, NeuralNetClassifier
+
+    options = {"optimizer": torch.optim.Adam, "lr": 0.3, "max_epochs": 15} | options
+    options |= {"module__outputs": outputs, "train_split": None, "verbose": 0}
+    if outputs == 1:
+        return NeuralNetBinaryClassifier(Linear, **options)
+    return NeuralNetClassifier(Linear, criterion=torch.nn.CrossEntropyLoss, **options)
