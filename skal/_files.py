@@ -46,7 +46,7 @@ def decode(content: bytes, encoding: str | None, option: str) -> tuple[str, str]
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not {encoding} text; {advice}.") from error
-    require("\0" not in text, f"it holds NUL characters, so it is not {encoding} text; {advice}")
+    require("\0" not in text, f"it holds NUL characters; remove them, or {advice}")
     return text, encoding
 
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from tickets import save, table_of
 
 from skal.labelling import Store, database
+from skal.sheets import read_sheet, write_sheet
 
 FORMAT_1 = Path(__file__).with_name("data") / "answers-format-1.skal"
 
@@ -95,6 +96,27 @@ def test_a_column_can_be_ignored_after_it_was_edited(tmp_path):
     answer(save(tmp_path / "t.csv", [["a", "new"], ["b", "new"]], ["x", "state"]), [0])
     source = save(tmp_path / "t.csv", [["b", "new"], ["a", "closed"]], ["x", "state"])
     assert (places(source), places(source, ignore=["state"])) == ({}, {0: 1})
+
+
+def test_another_targets_labels_may_be_filled_in(tmp_path):
+    source = save(tmp_path / "t.csv", [["a", ""], ["b", ""]], ["x", "team"])
+    with Store.open(answer(source, [1]), table_of(source, "team")) as store:
+        store.add(1, "sales", audit=False)
+    assert places(save(source, [["a", ""], ["b", "sales"]], ["x", "team"])) == {1: 1}
+
+
+ODD = ["=A1", "'=A1", "'x", "-", "1.50", "1e5", "007", "1,5", "2024-01-31", "1/2/24", "TRUE", "NA"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".xlsx", ".parquet"])
+@given(st.lists(st.sampled_from(ODD) | st.text('é1._x\x1b\t\r\n",;= ', max_size=7), min_size=1))
+def test_any_table_can_be_replaced_by_its_export(tmp_path, suffix, cells):
+    rows, out = [["k", cell] for cell in cells], tmp_path / f"out{suffix}"
+    source = save(tmp_path / "t.csv", rows, ["x", "y"], lineterminator="\r\n")
+    answer(source, range(len(rows)), dates="day-first", decimal=".")
+    with out.open("wb") as file:
+        write_sheet(read_sheet(source), {"label": ["a"] * len(rows)}, file, suffix)
+    assert places(out, dates="day-first", decimal=".") == {n: n for n in range(len(rows))}
 
 
 def test_a_saved_index_may_be_renumbered(tmp_path):
@@ -196,6 +218,7 @@ def test_a_flipped_byte_is_named_or_harmless(sound):
     [
         (lambda content: content[:-1], 89),
         (lambda content: content.replace(b"label 42", b"label 43"), 89),
+        (lambda content: content.replace(b"skal", b"skak", 1), 90),
         (lambda content: bytes(4096) + content[4096:], 90),
     ],
 )

@@ -147,6 +147,15 @@ def test_na_is_no_label_or_a_class(tmp_path, labels, options, is_class):
     assert labels_of(tmp_path, labels, na=other, **options)[0][-1] != read[-1]
 
 
+@pytest.mark.parametrize(
+    ("origin", "labels"), [("NA", ["a", None, None]), ("answer", ["a", "NA", "NA"])]
+)
+def test_an_export_says_whether_its_na_is_a_label(tmp_path, origin, labels):
+    rows = [["x", "a", "file"], ["y", "NA", origin], ["z", "NA", origin]]
+    path = save(tmp_path / "t.csv", rows, ["x", "label", "skal_origin"])
+    assert table_of(path).labels.tolist() == labels
+
+
 def test_class_codes_with_a_point(tmp_path):
     codes = [f"{major}.{minor}" for major in (1, 2, 3) for minor in range(1, 11)]
     assert labels_of(tmp_path, codes * 3)[0] == codes * 3
@@ -204,7 +213,9 @@ def test_a_formula_that_gives_empty_text_is_a_blank(tmp_path):
 )
 def test_parquet_dates_that_python_cannot_hold(tmp_path, kind, far):
     column = pa.array([0, 1, 2, 3, 4, far], kind)
-    pq.write_table(pa.table({"when": column, "n": range(6)}), tmp_path / "t.parquet")
+    nested = pa.ListArray.from_arrays(range(7), pa.StructArray.from_arrays([column], ["day"]))
+    pq.write_table(pa.table({"when": column, "nested": nested}), tmp_path / "t.parquet")
     table = table_of(tmp_path / "t.parquet")
     assert table.features.when[0] == 0
     assert table.sheet.texts[-1, 0].startswith(("10", "-0"))
+    assert table.sheet.cells[-1, 1] == [{"day": table.sheet.texts[-1, 0]}]

@@ -1,6 +1,6 @@
 """Count how often the audit's 95% interval holds the accuracy of the exported predictions.
 
-    python examples/benchmarks/audit_coverage.py [--runs 200]
+    python examples/benchmarks/audit_coverage.py [--runs 300]
 
 Each run makes a new table, audits 50 rows and labels those that skal picks, ten at a time. A row
 has five numbers, and its class is the sign of their sum plus noise. Where rows repeat, they are
@@ -47,7 +47,7 @@ def run(path: Path, rows: int, distinct: int, labels: int, seed: int) -> tuple[f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=300)
     runs = parser.parse_args().runs
     warnings.simplefilter("ignore")
     print("| Rows | Distinct | Labels | Covered, in 100 | True accuracy | Audit's | Width |")

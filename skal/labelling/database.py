@@ -31,7 +31,9 @@ SCHEMA = f"""
 """
 # A file need not have these. The triggers keep them true when another program edits the answers.
 EXTRAS = """
-    CREATE TABLE IF NOT EXISTS details (id INTEGER PRIMARY KEY, ignored, copies, checksum);
+    CREATE TABLE IF NOT EXISTS details (
+        id INTEGER PRIMARY KEY, ignored, copies, position, checksum
+    );
     CREATE TABLE IF NOT EXISTS exports (digest TEXT NOT NULL);
     CREATE TRIGGER IF NOT EXISTS undone AFTER DELETE ON answers
         BEGIN DELETE FROM details WHERE id = old.id; END;
@@ -39,7 +41,7 @@ EXTRAS = """
         BEGIN DELETE FROM details WHERE id = old.id; END;
 """
 _ANSWERS = "SELECT id, target, row, cells, label, audit FROM answers"
-_DETAILS = "SELECT id, ignored, copies, checksum FROM details"
+_DETAILS = "SELECT id, ignored, copies, position, checksum FROM details"
 
 
 class DamageError(ValueError):
@@ -57,7 +59,8 @@ class Record:
     label: str | None
     audit: bool
     ignored: Sequence[str] = ()
-    copies: int | None = None
+    copies: int = 1
+    position: int | None = None
 
 
 @contextmanager
@@ -96,10 +99,10 @@ def insert(database: sqlite3.Connection, record: Record) -> None:
     """Add a record and its checksum."""
     cells, audit = json.dumps(record.cells), int(record.audit)
     answer = record.id, record.target, record.row, cells, record.label, audit
-    details = json.dumps(record.ignored), record.copies
+    details = json.dumps(record.ignored), record.copies, record.position
     database.execute("INSERT INTO answers VALUES (?,?,?,?,?,?)", answer)
     database.execute(
-        "INSERT INTO details VALUES (?,?,?,?)", (record.id, *details, _checksum(answer, details))
+        "INSERT INTO details VALUES (?,?,?,?,?)", (record.id, *details, _checksum(answer, details))
     )
 
 
@@ -144,7 +147,10 @@ def _load(database: sqlite3.Connection, path: Path | None, new: bool) -> list[Re
     # SQLite reads what is missing from the last page as zeros.
     if path and path.stat().st_size < pages * size:
         raise _damage(path, "it is cut short")
-    require(owner == APPLICATION_ID, f"{path} is not a file of skal's answers")
+    if owner != APPLICATION_ID:
+        ours = has_table(database, "answers") and has_table(database, "sources")
+        require(ours, f"{path} is not a file of skal's answers")
+        raise _damage(path, "its header is not skal's")
     require(version <= FORMAT_VERSION, f"{path} is from a newer skal; upgrade skal")
     if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         raise _damage(path, "it fails SQLite's check")
@@ -180,9 +186,11 @@ def _record(answer: Sequence[Any], details: Sequence[Any] | None) -> Record | No
         if sound and audit in (0, 1) and (label is None or (label.strip() and "\0" not in label)):
             if details is None:
                 return Record(number, target, row, cells, label, bool(audit))
-            if details[3] == _checksum(answer, details[1:3]):
+            if details[-1] == _checksum(answer, details[1:-1]):
                 ignored = json.loads(details[1])
-                return Record(number, target, row, cells, label, bool(audit), ignored, details[2])
+                return Record(
+                    number, target, row, cells, label, bool(audit), ignored, *details[2:-1]
+                )
     return None
 
 
@@ -202,5 +210,5 @@ def _salvage(content: bytes) -> list[Record]:
         for number in range(1, len(content) // 16):  # no answer is smaller
             if answer := find(_ANSWERS, number):
                 details = find(_DETAILS, number)
-                records.append(_record(answer, details if details and details[3] else None))
+                records.append(_record(answer, details if details and details[-1] else None))
     return list(filter(None, records))

@@ -69,11 +69,6 @@ class Labeler:
         self.table, self.store, self._audit_size = table, store, audit
         self._model = TableModel(table.features, policy, seed)
         self._given = table.codes != UNLABELLED
-        self._origins = np.where(self._given, "file", "").astype(object)
-        if (column := table.sheet.find(ORIGIN)) is not None:  # the table is an export
-            for position in np.flatnonzero(self._given):
-                if (origin := key(table.sheet.texts[position, column])) in ("answer", "audit"):
-                    self._origins[position] = origin
         self._shuffled = np.random.default_rng(seed).permutation(len(self._given))
         self._watched: dict[int, Codes] = {}  # predictions, by the number of training labels
         self._undone: Question | None = None
@@ -145,7 +140,7 @@ class Labeler:
         cells = np.array([*self.classes.cells, None], dtype=object)  # UNLABELLED indexes the last
         origin, predictions, confidence = np.full((3, len(self._codes)), None)
         origin[self._codes != UNLABELLED] = "answer"
-        origin[self._given] = self._origins[self._given]
+        origin[self._given] = self.table.origins[self._given]
         origin[self._audit] = "audit"
         if self._model.can_predict:
             rest = np.flatnonzero(self._codes == UNLABELLED)
@@ -186,7 +181,7 @@ class Labeler:
         """
         hits = self._model.predict(self._audit)[0] == self._codes[self._audit]
         low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-        picked = np.count_nonzero(self._origins[self._training] != "file")
+        picked = np.count_nonzero(self.table.origins[self._training] != "file")
         if rest := np.count_nonzero(self._codes == UNLABELLED):
             high += max(high - 1 / len(self.classes.names), 0) * picked / rest
         return float(hits.mean()), float(low), min(float(high), 1.0)
@@ -197,7 +192,7 @@ class Labeler:
             return
         self._learned = None  # in case of Ctrl-C
         self.classes = deepcopy(self.table.classes)  # so that a mistyped class goes when undone
-        self._codes, audited = self.table.codes.copy(), self._origins == "audit"
+        self._codes, audited = self.table.codes.copy(), self.table.origins == "audit"
         taught, skipped, codes = [], [], {}
         for answer in self.store.answers:
             audited[answer.position] |= answer.audit and answer.label is not None

@@ -26,13 +26,18 @@ def locate(
     """Return each record's position in the sheet, or `None`. No two get the same.
 
     A row must equal the record in every column that counts. Ignored columns, and then the row's
-    number, only choose between such rows.
+    position, only choose between such rows.
     """
     at = {number: position for position, number in enumerate(sheet.row_numbers.tolist())}
+    # An export has no titles or blank rows, so a row keeps its position and not its number.
+    former = {
+        one.id: at.get(one.row) if one.position is None else min(one.position, len(at) - 1)
+        for one in records
+    }
     found: dict[int, int] = {}  # the record's id, by position
     layouts = defaultdict(list)
     for record in records:
-        position = at.get(record.row)
+        position = former[record.id]
         if (
             position is not None
             and position not in found
@@ -49,7 +54,7 @@ def locate(
         cells = {name: sheet.texts[:, columns[name]] for name in counted}
         alike = _equal_rows(group, cells, np.arange(len(at)))
         hints = {name: sheet.texts[:, columns[name]] for name in loose if name in columns}
-        _choose(group, alike, hints, [at.get(record.row) for record in group], found)
+        _choose(group, alike, hints, [former[record.id] for record in group], found)
     positions = {number: position for position, number in found.items()}
     return [positions.get(record.id) for record in records]
 
@@ -57,7 +62,7 @@ def locate(
 def _same(record: Record, position: int, sheet: Sheet, columns: dict[str, int]) -> bool:
     """Say whether a row is spelt as it was. Without details, a merged cell was saved as blank."""
     row, above = sheet.texts[position], sheet.texts[position - 1]
-    merged = sheet.origin.has_merged_cells and record.copies is None
+    merged = sheet.origin.has_merged_cells and record.position is None
     return all(
         (index := columns.get(name)) is not None
         and (row[index] == text or (merged and not text and row[index] == above[index]))
@@ -79,7 +84,7 @@ def _choose(
     by_all = _equal_rows(records, hints, rows)
     stayed = [{position} - {None} for position in former]
     # If a row's copies have become fewer, the one that was answered may be the one that is gone.
-    intact = [len(rows) >= (one.copies or 1) for one, rows in zip(records, alike, strict=True)]
+    intact = [len(rows) >= one.copies for one, rows in zip(records, alike, strict=True)]
     unmoved = all(position in rows for position, rows in zip(former, alike, strict=True))
     tests: list[tuple[list[Any], bool]] = [([by_all, stayed], True), *(([k], True) for k in by_key)]
     tests += [([stayed], False)] * unmoved + [([by_all], True), ([stayed], False), ([], False)]

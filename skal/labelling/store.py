@@ -79,14 +79,10 @@ class Store:
         """Record an answer. It is on disk when this returns."""
         texts, row = self._sheet.texts, int(self._sheet.row_numbers[position])
         cells = {name: texts[position, index] for name, index in self._columns.items()}
-        copies = np.arange(len(texts))
-        for name in (name for name in cells if name not in self._ignored):
-            copies = copies[texts[copies, self._columns[name]] == cells[name]]
+        details = self._ignored, self._count_copies(cells) if self._ignored else 1, int(position)
         with db.transaction(self._database):
             (last,) = self._database.execute("SELECT max(id) FROM answers").fetchone()
-            record = db.Record(
-                (last or 0) + 1, self._target, row, cells, label, audit, self._ignored, len(copies)
-            )
+            record = db.Record((last or 0) + 1, self._target, row, cells, label, audit, *details)
             self._database.execute(
                 "REPLACE INTO sources VALUES (?,?)", (self._target, self._digest)
             )
@@ -109,12 +105,19 @@ class Store:
         known = db.has_table(self._database, "exports")
         return known and any(self._database.execute(select, (digest,)))
 
+    def _count_copies(self, cells: dict[str, str]) -> int:
+        """Count the rows that differ from ``cells`` in ignored columns at most."""
+        rows = np.arange(len(self._sheet.texts))
+        for name in (name for name in cells if name not in self._ignored):
+            rows = rows[self._sheet.texts[rows, self._columns[name]] == cells[name]]
+        return len(rows)
+
     def _match(self, records: list[db.Record], accept_changes: bool) -> None:
         digests = dict(self._database.execute("SELECT target, digest FROM sources"))
         if others := sorted({record.target for record in records} - {self._target}):
             self.notes.append(f"The answers for other targets, {others}, are not used.")
         saved, lost = [record for record in records if record.target == self._target], []
-        positions = locate(saved, self._sheet, self._columns, self._ignored)
+        positions = locate(saved, self._sheet, self._columns, [*self._ignored, *others])
         for record, position in zip(saved, positions, strict=True):
             if position is not None:
                 self.answers.append(Answer(record.id, position, record.label, record.audit))

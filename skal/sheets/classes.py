@@ -51,4 +51,5 @@ class Classes:
         if self._exact:
             return tidy(unguarded(as_text(label)))
         text = _NEEDLESS_DECIMALS.sub(r"\1", plain(as_text(label)))
+        text = text.rstrip(".") or text
         return text if _SYMBOL.search(text) else text.casefold()

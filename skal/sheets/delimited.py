@@ -1,6 +1,7 @@
 """Split the text of a CSV or TSV file into cells."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,6 @@ from skal.sheets.grid import SAMPLE, Grid, Reading, check_size, mentions
 
 MAX_CELL_LENGTH = 1_000_000
 NO_DELIMITER = "\0"  # no text holds it, so each row is one cell
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _DECLARED = re.compile(r'"?sep=(.)"?(?=[\r\n])')  # a first line that Excel obeys
 
 
@@ -24,7 +24,9 @@ def read_delimited(text: str, usual: str, reading: Reading) -> Grid:
     delimiter = _delimiter(text, usual, reading)
     if declared := _DECLARED.match(text):
         text = text[declared.end() :]
-    lines = _LINE.findall(text)
+    lines = list(io.StringIO(text, newline=""))
+    if text.startswith("```") and lines[-1].strip() == "```":  # as copied from a chat
+        lines[0] = lines[-1] = "\n"
     notes, quotes = [], reading.quotes
     # CSV has a standard for quotation marks. In a TSV or a list of lines, they are often just text.
     standard = delimiter not in ("\t", NO_DELIMITER)
@@ -97,7 +99,7 @@ def _delimiter(text: str, usual: str, reading: Reading) -> str:
         return {"tab": "\t", "none": NO_DELIMITER}.get(reading.delimiter, reading.delimiter)
     if declared := _DECLARED.match(text):
         return declared[1]
-    lines = _LINE.findall(text[:500_000])
+    lines = list(io.StringIO(text[:500_000], newline=""))
     # On a tie the rarer mark wins: commas also turn up in numbers and sentences.
     fitness = {mark: _fitness(lines, mark, usual, reading) for mark in "\t;|,"}
     best = max(fitness, key=fitness.__getitem__)

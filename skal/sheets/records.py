@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -73,5 +74,7 @@ def _cell(scalar: Any) -> Any:
     try:
         return scalar.as_py()
     except (OverflowError, ValueError):  # Python's years run from 1 to 9999
-        plain = hasattr(scalar, "value") and isinstance(scalar.value, int)
-        return scalar.cast("string").as_py() if plain else list(map(_cell, scalar.values))
+        if isinstance(scalar, Mapping):
+            return {name: _cell(part) for name, part in scalar.items()}
+        nested = isinstance(scalar, Iterable)
+        return list(map(_cell, scalar)) if nested else scalar.cast("string").as_py()

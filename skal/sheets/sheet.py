@@ -1,5 +1,6 @@
 """Find the table in a file's rows: its header, and the rows that hold data."""
 
+import re
 import statistics
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from skal.sheets.numbers import is_number
 from skal.sheets.text import key, tidy
 
 TOTALS = {"total", "totals", "total:", "grand total", "sum"}
+_UNIT = re.compile(r"\s*(?:[$€£¥%]|°[CF]|[(\[][^\d\s]{1,6}[)\]])?\s*")  # or a blank
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,9 @@ def _header_and_body(
         f"--header-row {top}",
     )
     body = {number: row for number, row in rows.items() if number > top and row != rows[top]}
+    if body and all(map(_UNIT.fullmatch, body[first := min(body)])) and len(rows[top]) > 1:
+        notes.append(f"Row {first} is taken as a row of units, and left out.")
+        del body[first]
     if body and key(next(filter(str.strip, body[max(body)]))) in TOTALS and _sums_up(body):
         notes.append(f"Row {body.popitem()[0]} is taken as a row of totals, and left out.")
     return rows[top], body

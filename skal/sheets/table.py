@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class Table:
     ignored: set[int]  # columns that say nothing about their rows
     labels: NDArray[np.object_]  # the target's cells; `None` where there is no label
     codes: NDArray[np.intp]
+    origins: NDArray[np.object_]  # of the labels: "file" or, in an export, "answer" or "audit"
     classes: Classes
     notes: list[str]
 
@@ -56,7 +58,8 @@ def read_table(sheet: Sheet, reading: Reading, to_label: bool = False) -> Table:
 
     texts = list(map(as_text, labels))
     counts = Counter(texts)
-    blanks = _blanks(counts, reading.na, to_label, sheet.find(ORIGIN) is not None, notes)
+    origins = _origins(sheet)
+    blanks = _blanks(counts, set(compress(texts, origins)), reading.na, to_label, notes)
     given = {text: count for text, count in counts.items() if text not in blanks}
     if not reading.exact_labels:
         _refuse_measurements(given, target, notes)
@@ -65,6 +68,7 @@ def read_table(sheet: Sheet, reading: Reading, to_label: bool = False) -> Table:
     notes += _merged_spellings(known)
     codes = np.array([known.get(text, UNLABELLED) for text in texts], dtype=np.intp)
     labels[codes == UNLABELLED] = None
+    origins = np.where(codes == UNLABELLED, None, np.where(origins.astype(bool), origins, "file"))
 
     left_out = ignored if column is None else ignored | {column}
     features = read_features(sheet, left_out, _columns(sheet, reading.use), reading)
@@ -74,13 +78,22 @@ def read_table(sheet: Sheet, reading: Reading, to_label: bool = False) -> Table:
         if SAVED_INDEX.fullmatch(key(name)) and name not in features.frame
     }
     notes += features.notes
-    return Table(sheet, target, features.frame, ignored, labels, codes, classes, notes)
+    return Table(sheet, target, features.frame, ignored, labels, codes, origins, classes, notes)
 
 
 def _columns(sheet: Sheet, names: Sequence[str]) -> set[int]:
     """Find columns by their names, which may also be joined by commas."""
     lists = [[name] if sheet.find(name) is not None else name.split(",") for name in names]
     return {sheet.column(name) for names in lists for name in names}
+
+
+def _origins(sheet: Sheet) -> NDArray[np.object_]:
+    """Return where skal said each label is from, if the sheet is an export, or else `None`."""
+    if (column := sheet.find(ORIGIN)) is None:
+        return np.full(len(sheet.cells), None)
+    texts = sheet.texts[:, column].tolist()
+    known = {text: key(text) for text in set(texts) if key(text) in ("file", "answer", "audit")}
+    return np.array(list(map(known.get, texts)), dtype=object)
 
 
 def _refuse_formulas(sheet: Sheet, ignored: set[int]) -> None:
@@ -114,13 +127,14 @@ def _single(sheet: Sheet, column: int) -> NDArray[np.object_]:
 
 
 def _blanks(
-    counts: Counter[str], na: str | None, to_label: bool, is_export: bool, notes: list[str]
+    counts: Counter[str], exported: set[str], na: str | None, to_label: bool, notes: list[str]
 ) -> set[str]:
     """Return the texts that mean "no label". NA is that in R's files, and a class in others."""
     empty = {text for text in counts if not key(text)}
     doubtful = [text for text in counts if key(text) and key(text) in BLANKS]
-    if na or is_export:
+    if na:
         return empty | set(doubtful if na == "blank" else ())
+    doubtful = [text for text in doubtful if text not in exported]
     missing = {text for text in doubtful if key(text) in _WRITTEN_BY_PROGRAMS}
     others = counts.keys() - missing - empty
     mostly = sum(counts[text] for text in missing) > counts.total() / 2

@@ -137,10 +137,11 @@ def _is_excel_number(cell: Any) -> bool:
 
 
 def _is_excel_time(cell: Any) -> bool:
-    """Excel has no time zones, and its calendar is right from March 1900."""
+    """Excel has no time zones or microseconds, and its calendar is right from March 1900."""
     if not isinstance(cell, date | time | timedelta) or getattr(cell, "tzinfo", None):
         return False
-    return not isinstance(cell, date) or (cell.year, cell.month) >= (1900, 3)
+    early = isinstance(cell, date) and (cell.year, cell.month) < (1900, 3)
+    return not (early or getattr(cell, "microsecond", 0) % 1000)
 
 
 def _write_parquet(file: BinaryIO, sheet: Sheet, columns: Columns, changed: set[str]) -> None:
