@@ -24,9 +24,9 @@ from skal.inputs.estimators import (
 )
 from skal.inputs.labels import as_labels, as_partial_labels, is_missing
 from skal.inputs.rows import Rows, aligned, as_rows, take
-from skal.inputs.vectoriser import default_estimator
+from skal.encoding.vectoriser import default_estimator
 from skal.learner import ActiveLearner, unattended
-from skal.state.sample import Positions
+from skal._arrays import Positions
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:

@@ -30,8 +30,8 @@ from skal.inputs.estimators import (
 from skal.inputs.examples import Examples, RepeatedRowWarning
 from skal.inputs.labels import check_class_count
 from skal.inputs.rows import Rows, aligned, as_rows, take
-from skal.inputs.vectoriser import default_estimator
-from skal.state.sample import Positions
+from skal.encoding.vectoriser import default_estimator
+from skal._arrays import Positions
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
 

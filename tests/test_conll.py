@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skal.stream import read_conll, span_f1
-from skal.stream.sentences.tags import spans, to_iob2
+from skal.inputs.sentences import spans, to_iob2
 
 WORDS = [["Ada", "King", "saw", "Köln", "Bonn"], ["#", "1", "Paris"]]
 TAGS = [["B-PER", "I-PER", "O", "B-LOC", "B-LOC"], ["O", "O", "B-LOC"]]

@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import minmax_scale
 
 from skal import Policy, fit_policy, method_settings
-from skal.policy.network import forward, read, reconstruction_error
-from skal.state import AugmentedState, GlobalState
+from skal.policy.networks import forward, read, reconstruction_error
+from skal.features import AugmentedState, GlobalState
 from skal.training.reinforce import smoothed_returns
 
 METHODS = ["mlp-gal", "single-rl"]

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from skal.inputs.estimators import adapt
-from skal.state.verdict import ABSENT
+from skal.features.top_two import ABSENT
 from skal.training.simulator import simulator_for
 from skal.training.simulator.itself import ItselfSimulator
 

@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skal import Policy
-from skal.inputs.scaling import unit_columns
-from skal.policy.network import forward, read, reconstruction_error
-from skal.state import EMBEDDING_SIZE, POOL_FEATURES, ROW_FEATURES, RichState
-from skal.state.embedding import bin_membership, embed
-from skal.state.geometry import measure
-from skal.state.surrogates import NOISE, Surrogates
-from skal.state.verdict import ABSENT
+from skal.encoding.scaling import unit_columns
+from skal.policy.networks import forward, read, reconstruction_error
+from skal.features import EMBEDDING_SIZE, POOL_FEATURES, ROW_FEATURES, RichState
+from skal.features.histograms import bin_membership, embed
+from skal.features.geometry import measure
+from skal.features.surrogates import NOISE, Surrogates
+from skal.features.top_two import ABSENT
 
 POLICY = Policy.load("default")
 

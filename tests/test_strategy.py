@@ -18,8 +18,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
 from sklearn.tree import DecisionTreeClassifier
 
 from skal import ActiveLearner, MetaRLQueryStrategy, Policy
-from skal.inputs.scaling import unit_columns
-from skal.inputs.view import NumericView
+from skal.encoding.scaling import unit_columns
+from skal.encoding.view import NumericView
 
 STRATEGY = MetaRLQueryStrategy()
 

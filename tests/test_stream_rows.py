@@ -25,10 +25,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from skal import ActiveLearner, MetaRLQueryStrategy, Policy, PolicyFileError
-from skal.inputs.view import NumericView
+from skal.encoding.view import NumericView
 from skal.stream import DQNStreamStrategy, StreamPolicy
-from skal.stream.rows.kind import RowKind
-from skal.stream.rows.survey import MEASURES
+from skal.stream.rows import RowKind
+from skal.features.stream_rows import MEASURES
 
 X, y = blobs(200)
 COLOURS = np.array(["red", "green", "blue"])

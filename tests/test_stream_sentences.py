@@ -15,9 +15,9 @@ from skal.stream import (
     TransformerVectors,
     fit_stream_policy,
 )
-from skal.stream.network import MARGINALS, forward
+from skal.policy.q_network import MARGINALS, forward
 from skal.stream.policy import StreamPolicy
-from skal.stream.sentences.kind import SentenceKind, expected_f1
+from skal.stream.sentences import SentenceKind, expected_f1
 
 WORDS, TAGS = corpus(400)
 

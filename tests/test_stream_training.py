@@ -19,13 +19,13 @@ from skal.stream import (
     fit_stream_policy,
     stream_settings,
 )
-from skal.stream.items import States
-from skal.stream.network import forward
+from skal.features.items import States
+from skal.policy.q_network import forward
 from skal.stream.reader import Reader
-from skal.stream.sentences.kind import SentenceKind
+from skal.stream.sentences import SentenceKind
 from skal.stream.training import trainer
-from skal.stream.training.dqn import DQN, Round
-from skal.stream.training.rows import RowSources
+from skal.training.dqn import DQN, Round
+from skal.stream.simulated_rows import RowSources
 
 QUICK = replace(
     stream_settings("rows"), hidden=(32,), learning_rate=3e-3, target_rate=0.05, weight_decay=0.0

@@ -17,8 +17,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from skal import Policy, Situation, TrainingSettings, fit_policy
-from skal.policy.network import read
-from skal.state import RichState
+from skal.policy.networks import read
+from skal.features import RichState
 from skal.training import checkpoint
 from skal.training.episodes import Episodes
 from skal.training.reinforce import draw_rows, standardised_returns

@@ -21,9 +21,9 @@ from threadpoolctl import threadpool_limits
 
 from skal import Policy, Situation, TrainingSettings, fit_policy
 from skal.inputs.estimators import adapt
-from skal.inputs.scaling import unit_columns
-from skal.policy.network import forward, read, reconstruction_error
-from skal.state import RichState
+from skal.encoding.scaling import unit_columns
+from skal.policy.networks import forward, read, reconstruction_error
+from skal.features import RichState
 
 BUDGET = 20
 SETTINGS = TrainingSettings(situations=(Situation(),), vary_tasks=False)

@@ -6,9 +6,9 @@ import numpy as np
 
 from skal.baselines.points import MAX_ROWS, Matrix, Points, squared_distances
 from skal.baselines.ranking import RankingStrategy, best_fresh, ranked
-from skal.state.sample import Positions
+from skal._arrays import Positions
 from skal.strategy.base import Scores
-from skal.strategy.ledger import Ledger
+from skal.strategy.seen_rows import SeenRows
 from skal.strategy.request import Request
 
 
@@ -37,7 +37,7 @@ class FurthestFirst(RankingStrategy):
     def _score(self, request: Request) -> Scores:
         return Points(request, self.features, self._rng(request, "sample")).score(nearest_distance)
 
-    def _choose(self, request: Request, ledger: Ledger, count: int) -> tuple[Positions, Scores]:
+    def _choose(self, request: Request, ledger: SeenRows, count: int) -> tuple[Positions, Scores]:
         rng = self._rng(request, "ties")
         points = Points(request, self.features, self._rng(request, "sample"))
         # Distances only shrink, so in a large pool the batch lies among the rows furthest now.

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from skal.inputs.labels import encode
 from skal.inputs.rows import join, take
-from skal.inputs.view import NumericView, check_features
-from skal.state.sample import Positions
+from skal.encoding.view import NumericView, check_features
+from skal._arrays import Positions
 from skal.strategy.base import Scores
 from skal.strategy.request import Request
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from skal._checks import resolve_seed
 from skal.inputs.rows import take
-from skal.state.sample import Positions, lowest
+from skal._arrays import Positions
+from skal.features.sample import lowest
 from skal.strategy.base import PoolStrategy, Scores
-from skal.strategy.ledger import Ledger
+from skal.strategy.seen_rows import SeenRows
 from skal.strategy.request import Request
 
 
@@ -16,7 +17,7 @@ class RankingStrategy(PoolStrategy):
     random_state: int | None
 
     def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
-        ledger = Ledger(request, excluded)
+        ledger = SeenRows(request, excluded)
         picks, scores = self._choose(request, ledger, count)
         picks, scores = ledger.top_up(picks, scores, count, np.zeros(request.n_pool))
         # Rows that the estimator refuses must fail before they are labelled.
@@ -24,7 +25,7 @@ class RankingStrategy(PoolStrategy):
             request.estimator.logits(take(request.pool, picks))
         return picks, scores
 
-    def _choose(self, request: Request, ledger: Ledger, count: int) -> tuple[Positions, Scores]:
+    def _choose(self, request: Request, ledger: SeenRows, count: int) -> tuple[Positions, Scores]:
         """Pick ``count`` fresh rows, or all there are, and enter them in the ledger."""
         scores = self._score(request)
         picks = best_fresh(scores, ledger, count, self._rng(request, "ties"))
@@ -37,7 +38,7 @@ class RankingStrategy(PoolStrategy):
         return np.random.default_rng([seed, len(request.labels), *purpose.encode()])
 
 
-def best_fresh(scores: Scores, ledger: Ledger, count: int, rng: np.random.Generator) -> Positions:
+def best_fresh(scores: Scores, ledger: SeenRows, count: int, rng: np.random.Generator) -> Positions:
     """Return up to ``count`` fresh rows, best first, without reading the whole pool if possible."""
     depth = 2 * count + 8
     while True:

@@ -2,7 +2,7 @@
 
 from skal.inputs.estimators import Adapter, TooFewLabelsError, adapt, blank_clone, fit_clone
 from skal.inputs.rows import take
-from skal.state.sample import Positions
+from skal._arrays import Positions
 from skal.strategy.request import Request
 
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from skal._checks import require
 from skal.evaluation.canvas import add_legend, axes_or_new
 from skal.inputs.rows import Rows, cells, column_names, convert, width
-from skal.state import RichState
-from skal.state.embedding import BINS
-from skal.state.sample import shortlist_and_sample
+from skal.features import RichState
+from skal.features.histograms import BINS
+from skal.features.sample import shortlist_and_sample
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import Request, check_request
-from skal.strategy.scene import Scene
+from skal.strategy.state_builder import StateBuilder
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -97,7 +97,7 @@ def plot_embedding(
     from matplotlib.colors import PowerNorm
 
     request, rng = check_request(estimator, X_pool, X_labeled, y_labeled), np.random.default_rng(0)
-    scene = Scene(request, None, rng)
+    scene = StateBuilder(request, None, rng)
     rows, mass = shortlist_and_sample(scene.margins(), EMBEDDED_ROWS, rng)
     embeddings = scene.state(RichState, rows, mass).observe().embeddings[0]
 

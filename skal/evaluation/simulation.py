@@ -18,8 +18,8 @@ from skal.inputs.estimators import adapt, check_classifier
 from skal.inputs.identity import find_copies
 from skal.inputs.labels import as_labels
 from skal.inputs.rows import as_rows
-from skal.inputs.vectoriser import default_estimator
-from skal.inputs.view import columns_read
+from skal.encoding.vectoriser import default_estimator
+from skal.encoding.view import columns_read
 from skal.learner import ActiveLearner
 from skal.strategy import MetaRLQueryStrategy
 

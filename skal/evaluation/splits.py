@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skal._checks import require
 from skal.inputs.labels import encode, turns
-from skal.state.sample import Positions
+from skal._arrays import Positions
 
 
 class Splitter:

@@ -17,7 +17,7 @@ from skal.sheets import Table, check_writable, write_sheet
 from skal.sheets.classes import UNLABELLED
 from skal.sheets.table import ORIGIN
 from skal.sheets.text import key
-from skal.state.sample import Positions
+from skal._arrays import Positions
 
 WINDOW = 10  # labels over which the change in predictions is measured
 WATCHED = 2000  # rows on which it is

@@ -8,10 +8,10 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from skal.inputs.identity import fingerprints
-from skal.inputs.vectoriser import Vectoriser
+from skal.encoding.vectoriser import Vectoriser
 from skal.learner import ActiveLearner
 from skal.policy import Policy, PolicySource
-from skal.state.sample import Positions
+from skal._arrays import Positions
 from skal.strategy import MetaRLQueryStrategy
 
 Codes = NDArray[np.intp]

@@ -1,6 +1,6 @@
 """The policy: its network, its file format and the weights that ship with skal."""
 
-from skal.policy.network import Architecture
+from skal.policy.networks import Architecture
 from skal.policy.policy import Policy, PolicySource
 from skal.policy.stored import PolicyFileError
 

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from skal._arrays import Array
-from skal.policy.network import Architecture, forward, read
+from skal.policy.networks import Architecture, forward, read
 from skal.policy.stored import StoredPolicy
-from skal.state import Observation
+from skal.features import Observation
 
 SHIPPED = Path(__file__).with_name("shipped")
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from skal._threads import one_blas_thread
 from skal.inputs.estimators import read_learner
-from skal.state.sample import Positions
+from skal._arrays import Positions
 from skal.strategy.request import Request, check_batch, check_request
 
 Scores = NDArray[np.float64]

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 
 from skal._checks import resolve_seed
-from skal.inputs.view import check_features
+from skal.encoding.view import check_features
 from skal.policy import Policy, PolicySource
-from skal.state import State
-from skal.state.sample import Positions, shortlist_and_sample
+from skal.features import State
+from skal._arrays import Positions
+from skal.features.sample import shortlist_and_sample
 from skal.strategy.base import PoolStrategy, Scores
-from skal.strategy.ledger import LONGEST_QUEUE, Ledger
+from skal.strategy.seen_rows import LONGEST_QUEUE, SeenRows
 from skal.strategy.request import Request
-from skal.strategy.scene import Scene
+from skal.strategy.state_builder import StateBuilder
 
 PICKS_PER_SAMPLE = 50  # a longer batch moves on to fresh working rows
 
@@ -54,7 +55,7 @@ class MetaRLQueryStrategy(PoolStrategy):
 
     def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
         policy, scene, rng = self._set_up(request)
-        margins, ledger = scene.margins(), Ledger(request, excluded)
+        margins, ledger = scene.margins(), SeenRows(request, excluded)
         kind, n_waiting = policy.architecture.state, len(ledger.pending)
         picks: list[int] = []
         scores: list[float] = []
@@ -84,7 +85,7 @@ class MetaRLQueryStrategy(PoolStrategy):
     def _score(self, request: Request) -> Scores:
         policy, scene, rng = self._set_up(request)
         kind, scores = policy.architecture.state, np.empty(request.n_pool)
-        rows, mass = _working_rows(kind, scene.margins(), Ledger(request, np.arange(0)), rng)
+        rows, mass = _working_rows(kind, scene.margins(), SeenRows(request, np.arange(0)), rng)
         scores[rows] = policy.score(scene.state(kind, rows, mass).observe())[0]
         # The other rows join the working rows in groups, with no mass, so that scores compare.
         others = rng.permutation(np.delete(np.arange(request.n_pool), rows))
@@ -94,11 +95,11 @@ class MetaRLQueryStrategy(PoolStrategy):
             scores[group] = policy.score(state.observe())[0, len(rows) :]
         return scores
 
-    def _set_up(self, request: Request) -> tuple[Policy, Scene, np.random.Generator]:
+    def _set_up(self, request: Request) -> tuple[Policy, StateBuilder, np.random.Generator]:
         check_features(self.features)
         # Each new label brings a new sample, so no part of a large pool is left out for good.
         rng = np.random.default_rng([resolve_seed(self.random_state), len(request.labels)])
-        return Policy.resolve(self.policy), Scene(request, self.features, rng), rng
+        return Policy.resolve(self.policy), StateBuilder(request, self.features, rng), rng
 
 
 def _temperature(n_pending: int, n_labelled: int) -> float:
@@ -112,7 +113,7 @@ def _temperature(n_pending: int, n_labelled: int) -> float:
 
 
 def _working_rows(
-    kind: type[State], margins: Any, ledger: Ledger, rng: np.random.Generator
+    kind: type[State], margins: Any, ledger: SeenRows, rng: np.random.Generator
 ) -> tuple[Positions, Any]:
     return shortlist_and_sample(
         margins, kind.working_rows, rng, lambda rows: rows[ledger.fresh(rows)]

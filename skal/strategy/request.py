@@ -11,7 +11,7 @@ from skal.inputs.estimators import adapt, can_score, check_classifier, check_row
 from skal.inputs.estimators.parts import final_step
 from skal.inputs.labels import as_labels, check_class_count
 from skal.inputs.rows import Rows, as_rows, check_alike, convert, take
-from skal.state.sample import Positions
+from skal._arrays import Positions
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
 """Decide, as rows or sentences arrive, which to label."""
 
-from skal.stream.network import QArchitecture
+from skal.policy.q_network import QArchitecture
 from skal.stream.policy import StreamPolicy
-from skal.stream.sentences.conll import read_conll
-from skal.stream.sentences.crf import CRFTagger
-from skal.stream.sentences.learner import TaggingLearner
-from skal.stream.sentences.tagger import Tagger, Tagging
-from skal.stream.sentences.tags import span_f1
-from skal.stream.sentences.vectors import TransformerVectors
+from skal.stream.tagging.conll import read_conll
+from skal.stream.tagging.crf import CRFTagger
+from skal.stream.tagging.learner import TaggingLearner
+from skal.inputs.tagger import Tagger, Tagging
+from skal.inputs.sentences import span_f1
+from skal.encoding.word_vectors import TransformerVectors
 from skal.stream.strategy import DQNStreamStrategy
-from skal.stream.training.fit import fit_stream_policy
+from skal.stream.learning import fit_stream_policy
 from skal.stream.training.settings import StreamSettings, stream_settings
 
 __all__ = [

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from skal.policy.stored import StoredPolicy
-from skal.stream.network import QArchitecture
+from skal.policy.q_network import QArchitecture
 
 SHIPPED = Path(__file__).with_name("shipped")
 

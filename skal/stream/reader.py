@@ -4,9 +4,9 @@ import numpy as np
 
 from skal._checks import require
 from skal.policy.layers import Weights
-from skal.stream.decider import feature_names
-from skal.stream.items import Floats, ItemKind, States
-from skal.stream.network import QArchitecture, forward
+from skal.stream.selector import feature_names
+from skal.features.items import Floats, ItemKind, States
+from skal.policy.q_network import QArchitecture, forward
 
 
 class Reader:

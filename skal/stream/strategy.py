@@ -13,16 +13,16 @@ from skal._threads import one_blas_thread
 from skal.inputs.estimators import check_classifier, read_learner
 from skal.inputs.rows import Rows, take
 from skal.stream.budget import Budget
-from skal.stream.decider import Decider
-from skal.stream.items import ItemKind
+from skal.stream.selector import StreamSelector
+from skal.features.items import ItemKind
 from skal.stream.policy import StreamPolicy, StreamPolicySource
 from skal.stream.reader import Reader
-from skal.stream.rows.kind import RowKind
-from skal.stream.sentences.kind import SentenceKind
-from skal.stream.sentences.learner import TaggingLearner
+from skal.stream.rows import RowKind
+from skal.stream.sentences import SentenceKind
+from skal.stream.tagging.learner import TaggingLearner
 
 if TYPE_CHECKING:  # importing it needs torch
-    from skal.stream.training.transfer import Transfer
+    from skal.stream.transfer import Transfer
 
 BLOCK = 24  # items measured at once; those after one that is asked for are measured again
 
@@ -157,7 +157,7 @@ class DQNStreamStrategy(BaseEstimator):
             step = self._decider.advance(learner, items, advantage)
         return step.n_passed, step.asked
 
-    def _start(self, learner: Any) -> Decider:
+    def _start(self, learner: Any) -> StreamSelector:
         """Check the settings at the first item. They then hold for the whole stream."""
         if hasattr(self, "_decider"):
             return self._decider
@@ -176,5 +176,5 @@ class DQNStreamStrategy(BaseEstimator):
 
             seed = resolve_seed(self.random_state)
             self._transfer = transfer.Transfer(self._policy, kind, self.held_out, learner, seed)
-        self._decider = Decider(kind, budget)
+        self._decider = StreamSelector(kind, budget)
         return self._decider

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from skal.policy.layers import Weights
-from skal.policy.network import Architecture, Inputs, forward, read, reconstruction_error
+from skal.policy.networks import Architecture, Inputs, forward, read, reconstruction_error
 from skal.training.episodes import Episodes
 from skal.training.optimiser import Optimiser
 from skal.training.settings import TrainingSettings

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from skal.inputs.scaling import unit_columns
-from skal.state import State
+from skal.encoding.scaling import unit_columns
+from skal.features import State
 from skal.training.rewards import Reward, Scorer
 from skal.training.simulator import simulator_for
 from skal.training.simulator.base import pad_columns

@@ -11,9 +11,9 @@ from sklearn.svm import SVC
 
 from skal._checks import require
 from skal.inputs.estimators import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
-from skal.inputs.scaling import unit_columns
+from skal.encoding.scaling import unit_columns
 from skal.policy import Architecture
-from skal.state import PAPER_POOL_FEATURES, PAPER_ROW_FEATURES
+from skal.features import PAPER_POOL_FEATURES, PAPER_ROW_FEATURES
 from skal.training.settings import Situation, TrainingSettings
 from skal.training.tables import Table
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skal.inputs.estimators.scores import top_gap
-from skal.state.sample import shortlist_and_sample
+from skal.features.sample import shortlist_and_sample
 from skal.training.settings import Situation, TrainingSettings
 from skal.training.simulator import simulator_for
 from skal.training.tables import Codes, Matrix, Table, vary

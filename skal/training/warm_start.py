@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 import torch
 
-from skal.policy.network import Inputs
+from skal.policy.networks import Inputs
 from skal.training.agent import Agent, entropy, keep_rows
 from skal.training.episodes import Episodes
 from skal.training.rewards import Reward

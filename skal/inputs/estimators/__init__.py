@@ -8,7 +8,7 @@ from skal.inputs.estimators.checks import (
     check_values_suit,
     is_fitted,
 )
-from skal.inputs.estimators.committee import read_learner
+from skal.inputs.learners import read_learner
 from skal.inputs.estimators.fitting import (
     TooFewLabelsError,
     blank_clone,

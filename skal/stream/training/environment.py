@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from skal.inputs.rows import Rows, take
 from skal.stream.budget import Budget
-from skal.stream.decider import Decider, Step
-from skal.stream.items import Floats, ItemKind, States
-from skal.stream.training.dqn import DQN, Round
+from skal.stream.selector import StreamSelector, Step
+from skal.features.items import Floats, ItemKind, States
+from skal.training.dqn import DQN, Round
 
 Scores = NDArray[np.float64]
 
@@ -59,7 +59,7 @@ def play(
             rng.random(len(states)) < exploration, rng.permutation(advantages), advantages
         )
 
-    stream, at, decider = environment.stream, environment.n_earlier, Decider(kind, budget)
+    stream, at, decider = environment.stream, environment.n_earlier, StreamSelector(kind, budget)
     if at:
         decider.window.add(take(stream, slice(at)), asked=False)
     pending: list[int] = []

@@ -7,10 +7,10 @@ from tqdm.auto import tqdm
 
 from skal.policy.layers import Weights
 from skal.stream.budget import Budget
-from skal.stream.items import ItemKind
+from skal.features.items import ItemKind
 from skal.stream.policy import StreamPolicy
 from skal.stream.reader import Reader
-from skal.stream.training.dqn import DQN
+from skal.training.dqn import DQN
 from skal.stream.training.environment import Environment, play
 from skal.stream.training.settings import StreamSettings
 from skal.training.checkpoint import Checkpoint

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skal.inputs.estimators.scores import SMOOTHING
-from skal.state.verdict import ABSENT
+from skal.features.top_two import ABSENT
 
 Indices = NDArray[np.intp]
 Logits = NDArray[np.float32]

@@ -1,0 +1,138 @@
+"""The numeric view: the columns in which the policy measures distances between rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from skal._checks import require
+from skal.encoding.compaction import COMPONENTS, Placer, compact
+from skal.inputs.estimators import seeded_clone, unwrapped
+from skal.inputs.rows import Rows, as_rows, cells, column_names, take_columns
+from skal.encoding.scaling import ColumnScale, Matrix
+from skal.encoding.vectoriser import Vectoriser, as_numbers
+
+
+class NumericView:
+    """Columns in [0, 1] for a few hundred labelled and pool rows, and for rows that come later.
+
+    Everything is fitted on those rows. A pipeline's own transformers have seen only the labelled
+    ones, which early on are a poor guide to the pool. With ``n_measured``, only that many rows
+    set the columns' ranges, and later ones may lie outside them.
+
+    Attributes
+    ----------
+    columns : (rows, columns)
+    """
+
+    def __init__(
+        self, rows: Rows, estimator: Any, features: Any, n_measured: int | None = None
+    ) -> None:
+        X, self._read = (
+            columns_read(rows, estimator) if features is None else _users_features(rows, features)
+        )
+        numbers, self._encode = _encode(X)
+        numbers = numbers.astype(float, copy=False)
+        self._scale = ColumnScale.fit(numbers[:n_measured])
+        self.columns = self._scale.transform(numbers).astype(np.float32)
+
+    def place(self, rows: Rows) -> NDArray[np.float32]:
+        """Return the same columns for other rows."""
+        return self._scale.transform(self._encode(self._read(rows))).astype(np.float32)
+
+
+def check_features(features: Any) -> None:
+    """Insist on `None`, a transformer or a callable."""
+    if not (features is None or hasattr(features, "transform") or callable(features)):
+        raise TypeError(
+            "features must be a transformer, or a callable from rows to vectors, "
+            f"not {type(features).__name__}."
+        )
+
+
+def _encode(X: Rows) -> tuple[Matrix, Placer]:
+    """Turn rows into dense numbers. Also return the function that does so for later rows."""
+    values = X if sparse.issparse(X) else cells(X)
+    if values.dtype != object:
+        numbers, place = compact(values)
+        return numbers, lambda new: place(new if sparse.issparse(new) else as_numbers(cells(new)))
+    vectoriser = Vectoriser().fit(X)
+    # A text column gets only a few components, or its words would drown the other columns.
+    blocks, placers = zip(
+        *(compact(part, max_width=COMPONENTS) for part in vectoriser.parts(X)), strict=True
+    )
+    return np.hstack(blocks), lambda new: np.hstack(
+        [place(part) for place, part in zip(placers, vectoriser.parts(new), strict=True)]
+    )
+
+
+def _users_features(rows: Rows, features: Any) -> tuple[Rows, Callable[[Rows], Rows]]:
+    if hasattr(features, "transform") and _needs_fitting(features):
+        features = seeded_clone(features, 0)
+        vectors = features.fit_transform(rows)
+    else:
+        vectors = getattr(features, "transform", features)(rows)
+    transform = getattr(features, "transform", features)
+    return _checked(vectors, rows), lambda new: _checked(transform(new), new)
+
+
+def _checked(vectors: Any, rows: Rows) -> Rows:
+    vectors = as_rows(vectors, "The result of features")
+    require(
+        vectors.shape[0] == rows.shape[0],
+        f"features returned {vectors.shape[0]} vectors for {rows.shape[0]} rows",
+    )
+    return vectors
+
+
+def _needs_fitting(transformer: Any) -> bool:
+    try:
+        if hasattr(transformer, "__sklearn_tags__") and hasattr(transformer, "fit"):
+            check_is_fitted(transformer)
+    except NotFittedError:
+        return True
+    return False
+
+
+def columns_read(rows: Rows, estimator: Any) -> tuple[Rows, Callable[[Rows], Rows]]:
+    """Drop what a leading `ColumnTransformer` drops: ids, notes, perhaps the label itself."""
+    estimator = unwrapped(estimator)
+    while isinstance(estimator, Pipeline) or hasattr(estimator, "estimator"):
+        estimator = (
+            estimator.steps[0][1] if isinstance(estimator, Pipeline) else estimator.estimator
+        )
+    if not isinstance(estimator, ColumnTransformer):
+        return rows, lambda new: new
+    named: set[int] = set()
+    kept: set[int] = set()
+    for _, transformer, selection in estimator.transformers:
+        selected = _selected(rows, selection(rows) if callable(selection) else selection)
+        named.update(selected)
+        kept.update([] if transformer == "drop" else selected)
+    if estimator.remainder != "drop":
+        kept.update(set(range(rows.shape[1])) - named)
+    return take_columns(rows, sorted(kept)), lambda new: take_columns(new, sorted(kept))
+
+
+def _selected(rows: Rows, selection: Any) -> list[int]:
+    """Resolve a `ColumnTransformer` selection. As there, integers are positions."""
+    names, positions = column_names(rows) or [], np.arange(rows.shape[1])
+
+    def position(key: Any, offset: int = 0) -> Any:
+        if not isinstance(key, str):
+            return key
+        require(key in names, f"The pipeline reads the column {key!r}, which the rows lack")
+        return names.index(key) + offset
+
+    if isinstance(selection, slice):
+        return list(
+            positions[position(selection.start) : position(selection.stop, 1) : selection.step]
+        )
+    keys = [selection] if np.isscalar(selection) else list(selection)
+    return list(positions[[position(key) for key in keys]])

@@ -1,0 +1,86 @@
+"""Build the policy's state from a user's rows and estimator."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skal.inputs.estimators.scores import top_gap
+from skal.inputs.labels import encode
+from skal.inputs.rows import Rows, chunks, join, take
+from skal.encoding.view import NumericView
+from skal.features import State
+from skal._arrays import Positions
+from skal.features.top_two import ABSENT
+from skal.strategy.request import Request
+
+MAX_LABELLED = 512
+STAND_INS = 8  # with many more, the policy takes the model for settled and picks worse
+
+
+class StateBuilder:
+    """The classifier and the labelled rows, against which any few pool rows can be judged.
+
+    Attributes
+    ----------
+    codes, mass : (labelled rows kept,)
+        Each one's class code, and how many labelled rows it stands for.
+    """
+
+    def __init__(
+        self, request: Request, features: Any, rng: np.random.Generator, limit: int = MAX_LABELLED
+    ) -> None:
+        self._request, self._features = request, features
+        rows, labels = request.labelled, request.labels
+        if request.has_opinion and len(labels) == 0:
+            # The policy has never met a fitted classifier without labels: predictions stand in.
+            count = max(STAND_INS, len(request.estimator.classes_))
+            rows = take(request.pool, rng.choice(request.n_pool, count))
+            winners = request.estimator.logits(rows).argmax(axis=1)
+            labels = np.asarray(request.estimator.classes_)[winners]
+        codes, classes = encode(labels)
+        kept = _representatives(codes, limit, rng)
+        self._rows, self.codes = take(rows, kept), codes[kept]
+        self.mass = np.full(len(kept), len(codes) / max(len(kept), 1), dtype=np.float32)
+
+        slots = {label: slot for slot, label in enumerate(classes.tolist())}
+        known = np.asarray(request.estimator.classes_).tolist() if request.has_opinion else []
+        self._slots = [slots.setdefault(label, len(slots)) for label in known]
+        self._n_classes = max(len(slots), 2)
+
+    def margins(self) -> NDArray[np.float32]:
+        """Pass the whole pool through the estimator, a chunk at a time."""
+        request = self._request
+        gaps = np.zeros(request.n_pool, dtype=np.float32)
+        if request.has_opinion:
+            for part in chunks(request.pool, request.n_pool, min_width=self._n_classes):
+                logits = request.estimator.logits(take(request.pool, part))
+                gaps[part] = top_gap(logits).clip(None, 1e30)
+        return gaps
+
+    def state(self, kind: type[State], positions: Positions, mass: NDArray[np.float32]) -> State:
+        """Return a one-episode state whose pool is the rows at ``positions``."""
+        view, logits = self.survey(take(self._request.pool, positions))
+        mass = np.r_[self.mass, mass]
+        return kind(view.columns[None], mass[None], self.codes[None], logits[None])
+
+    def survey(self, rows: Rows) -> tuple[NumericView, NDArray[np.float32]]:
+        """Return the numeric view and the logits of the labelled rows, followed by ``rows``."""
+        rows = join(self._rows, rows) if len(self.codes) else rows
+        return NumericView(rows, self._request.estimator, self._features), self.logits(rows)
+
+    def logits(self, rows: Rows) -> NDArray[np.float32]:
+        """Return ``(classes, rows)`` logits, in the order of the codes."""
+        logits = np.full((self._n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
+        if self._request.has_opinion:
+            scores = self._request.estimator.logits(rows).T
+            logits[self._slots] = np.maximum(scores - scores.max(axis=0), -100)
+        return logits
+
+
+def _representatives(codes: NDArray[np.intp], limit: int, rng: np.random.Generator) -> Positions:
+    """Keep all labelled rows or, past the limit, a sample with every class in it."""
+    if len(codes) <= limit:
+        return np.arange(len(codes))
+    firsts = np.unique(codes, return_index=True)[1]
+    return np.union1d(firsts, rng.choice(len(codes), max(limit - len(firsts), 0), replace=False))

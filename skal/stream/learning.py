@@ -1,0 +1,150 @@
+"""`fit_stream_policy`, the entry to training on streams."""
+
+import math
+import os
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from skal._checks import require_count, resolve_seed
+from skal.learner import unattended
+from skal.policy.layers import initial_weights
+from skal.stream.budget import check_rate
+from skal.stream.selector import feature_names
+from skal.features.items import ItemKind
+from skal.policy.q_network import QArchitecture
+from skal.stream.policy import StreamPolicy, StreamPolicySource
+from skal.stream.rows import RowKind
+from skal.stream.sentences import SentenceKind
+from skal.stream.training.settings import StreamSettings, stream_settings
+from skal.training.fit import as_stored, require_train_extra
+from skal.training.tables import Datasets
+
+_SCHEDULES = {"rows": (20, 2000), "sentences": (200, 30)}  # budget and episodes
+
+
+def fit_stream_policy(
+    datasets: Datasets,
+    estimator: Any = None,
+    rate: float = 0.1,
+    budget: int | None = None,
+    n_episodes: int | None = None,
+    random_state: int | None = 0,
+    *,
+    features: Any = None,
+    policy: StreamPolicySource | None = None,
+    settings: StreamSettings | None = None,
+    verbose: bool = True,
+    checkpoint: str | os.PathLike[str] | None = None,
+) -> StreamPolicy:
+    """Train a stream policy by Double DQN, on data sets whose labels are known.
+
+    Each episode starts a learner afresh on a shuffled stream, and rewards a label with the change
+    in score on items held out from the same data set. Needs the ``train`` extra.
+
+    Parameters
+    ----------
+    datasets : list of (X, y), or dict of name to (X, y)
+        Numeric tables as in `fit_policy`, or sentences and their tags as from `read_conll`. Leave
+        out whatever you will test on.
+    estimator : classifier or Tagger, or a list of them, optional
+        By default, `fit_policy`'s mix of classifiers, or ``CRFTagger()``.
+    rate : float
+        The share of a stream's items that are labelled.
+    budget : int, optional
+        Labels in an episode, as far as a data set has the items: by default 20 rows, or 200
+        sentences.
+    n_episodes : int, optional
+        By default 2,000 of rows, or 30 of sentences; either takes some minutes.
+    random_state : int or None
+        One seed gives one policy, on one machine with one number of threads.
+    features : transformer or callable, optional
+        As in `DQNStreamStrategy`, which must then be given the same.
+    policy : StreamPolicy, path or shipped name, optional
+        Continue from this policy, which is left unchanged.
+    settings : StreamSettings, optional
+    verbose : bool
+        Show a progress bar.
+    checkpoint : path, optional
+        A file to keep the progress in. The same call resumes from it, to the same policy.
+
+    Returns
+    -------
+    StreamPolicy
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris, load_wine
+    >>> from skal.stream import fit_stream_policy
+    >>> datasets = [load_iris(return_X_y=True), load_wine(return_X_y=True)]
+    >>> len(fit_stream_policy(datasets, n_episodes=3, verbose=False).history)
+    3
+    """
+    require_train_extra()
+    from skal.stream.simulated_rows import RowSources
+    from skal.stream.simulated_sentences import SentenceSources, holds_sentences
+    from skal.stream.training.trainer import Trainer
+    from skal.training.checkpoint import Checkpoint, fingerprint_run
+
+    datasets = datasets if isinstance(datasets, Mapping) else list(datasets)
+    of_sentences = holds_sentences(datasets)
+    kind: ItemKind = SentenceKind(features) if of_sentences else RowKind(features)
+    settings, seed = settings or stream_settings(kind.name), resolve_seed(random_state)
+    budget = _SCHEDULES[kind.name][0] if budget is None else budget
+    n_episodes = _SCHEDULES[kind.name][1] if n_episodes is None else n_episodes
+    check_rate(rate)
+    require_count("budget", budget, 1)
+    require_count("n_episodes", n_episodes, 0)
+
+    rng = np.random.default_rng(seed)
+    sources = (SentenceSources if of_sentences else RowSources)(
+        datasets, estimator, budget, math.ceil(budget / rate), settings, rng
+    )
+    if policy is None:
+        architecture = _architecture(kind, settings)
+        start = StreamPolicy(architecture, initial_weights(architecture, rng))
+    else:
+        start = StreamPolicy.resolve(policy)
+    record = as_stored(
+        {
+            "datasets": sources.names,
+            "estimators": [_describe(model) for model in sources.estimators],
+            "features": _describe(features),
+            "rate": rate,
+            "budget": budget,
+            "n_episodes": n_episodes,
+            "seed": seed,
+            "settings": asdict(settings),
+        }
+    )
+    store = None
+    if checkpoint is not None:
+        identity = record | fingerprint_run(sources.contents, start.weights)
+        store = Checkpoint(Path(checkpoint), identity)
+    trainer = Trainer(start, kind, settings, rng)
+    # The products here are tiny, and idle threads would spin on the cores that do the work.
+    with threadpool_limits(1), unattended():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        weights, history = trainer.train(sources.start, rate, budget, n_episodes, store, verbose)
+    return StreamPolicy(
+        start.architecture, weights, [*start.training, record], start.history + history
+    )
+
+
+def _architecture(kind: ItemKind, settings: StreamSettings) -> QArchitecture:
+    size = kind.word_size
+    encoders = (settings.widths, settings.word_filters, settings.marginal_filters) if size else ()
+    return QArchitecture(kind.name, feature_names(kind), settings.hidden, size, *encoders)
+
+
+def _describe(part: Any) -> str:
+    """Leave out memory addresses, which would stop a checkpoint from matching its own run."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(part))

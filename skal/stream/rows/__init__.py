@@ -1,1 +1,0 @@
-"""Rows as the items of a stream, for any classifier."""
