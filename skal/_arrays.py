@@ -4,10 +4,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from array_api_compat import array_namespace, device, is_torch_array
+from numpy.typing import NDArray
 from scipy.linalg import get_lapack_funcs
 
 Array: TypeAlias = Any
 """A NumPy array in a query, a torch tensor in training."""
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Positions: TypeAlias = NDArray[np.intp]
+"""Positions of rows, or codes of classes."""
 
 TINY = 1e-6
 _NAMESPACES: dict[type, Any] = {}

@@ -7,26 +7,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from skal._arrays import Floats, Positions
 from skal._checks import require, require_count, resolve_seed
 from skal._threads import one_blas_thread
 from skal.inputs.estimators import (
-    TooFewLabelsError,
     adapt,
-    check_classifier,
     check_values_suit,
-    fit_clone,
     seeded_clone,
 )
 from skal.inputs.labels import as_labels, as_partial_labels, is_missing
 from skal.inputs.rows import Rows, aligned, as_rows, take
-from skal.encoding.vectoriser import default_estimator
-from skal.learner import ActiveLearner, unattended
-from skal._arrays import Positions
+from skal.inputs.targets import Target, target_of
+from skal.learner import ActiveLearner, default_estimator, unattended
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:
@@ -105,11 +102,12 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
         require_count("batch_size", self.batch_size, 1)
         require(self.oracle is None or callable(self.oracle), "oracle must be a callable")
         seed = resolve_seed(self.random_state)
-        estimator = seeded_clone(check_classifier(self._base_estimator()), seed)
+        target = target_of(self._base_estimator())
+        estimator = seeded_clone(self._base_estimator(), seed)
         pool = self._check_rows(X, reset=True)
         require(pool.shape[0] > 0, "X is empty")
         check_values_suit(estimator, pool)
-        answers = self._check_answers(y, pool)
+        answers = self._check_answers(y, pool, target)
         offered = np.flatnonzero(~is_missing(answers) | (self.oracle is not None))
         budget = min(self.budget, len(offered))
         require(budget > 0, "Every label in y is missing, and there is no oracle")
@@ -117,7 +115,7 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
         self.__dict__.pop("estimator_", None)
         self.queried_indices_: Positions = np.arange(0)
         self.queried_labels_: NDArray[Any] = answers[:0]
-        learner = ActiveLearner(estimator, self.query_strategy, random_state=seed)
+        learner = ActiveLearner(estimator, self.query_strategy, random_state=seed).set_pool(pool)
         candidates = pool if len(offered) == len(answers) else take(pool, offered)
         while left := budget - len(self.queried_indices_):
             asked = np.searchsorted(offered, self.queried_indices_)
@@ -126,9 +124,19 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
             with unattended():
                 learner.teach(rows, labels, refit=left > len(positions))
 
-        queried = take(pool, self.queried_indices_)
-        self.queried_labels_ = as_labels(self.queried_labels_, queried)
-        self.estimator_ = _final_fit(estimator, queried, self.queried_labels_, seed)
+        self.queried_labels_ = target.read(self.queried_labels_, self.queried_indices_)
+        if not target.can_fit(self.queried_labels_):  # a rare class can escape a small budget
+            message = (
+                f"The {budget} labels asked for hold only one class, so it is always predicted."
+            )
+            warnings.warn(message, stacklevel=3)
+            self.estimator_ = target.constant_model(self.queried_labels_)
+        else:
+            try:
+                with warnings.catch_warnings(action="error", category=FitFailedWarning):
+                    self.estimator_ = learner.fit().estimator
+            except FitFailedWarning as error:
+                raise ValueError(f"No fit on the {budget} labels asked for. {error}") from error
         self.classes_ = np.asarray(self.estimator_.classes_)
         return self
 
@@ -137,12 +145,12 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
         return self._delegate("predict", X)
 
     @available_if(_estimator_has("predict_proba"))
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """Return ``(rows, classes)`` probabilities, in the order of ``classes_``."""
         return self._delegate("predict_proba", X)
 
     @available_if(_estimator_has("decision_function"))
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def decision_function(self, X: Any) -> Floats:
         """Return the estimator's decision function."""
         return self._delegate("decision_function", X)
 
@@ -172,7 +180,7 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
             validate_data(self, rows, reset=reset, skip_check_array=True)
         return rows
 
-    def _check_answers(self, y: Any, pool: Rows) -> NDArray[Any]:
+    def _check_answers(self, y: Any, pool: Rows, target: Target) -> NDArray[Any]:
         if y is None:
             require(
                 self.oracle is not None,
@@ -203,15 +211,3 @@ class ActiveLearningClassifier(ClassifierMixin, BaseEstimator):
     def _delegate(self, method: str, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
         return np.asarray(getattr(adapt(self.estimator_), method)(self._check_rows(X, reset=False)))
-
-
-def _final_fit(estimator: Any, X: Rows, y: NDArray[Any], seed: int) -> Any:
-    if len(np.unique(y)) == 1:  # a rare class can escape a small budget
-        message = f"The {len(y)} labels asked for hold only one class, so it is always predicted."
-        warnings.warn(message, stacklevel=3)
-        return DummyClassifier().fit(X, y)
-    try:
-        return fit_clone(estimator, X, y, seed)
-    except TooFewLabelsError as error:
-        message = f"The estimator cannot be fitted on the {len(y)} labels asked for: {error}"
-        raise ValueError(message) from error

@@ -1,37 +1,42 @@
 """The query-and-teach loop, in modAL's vocabulary."""
 
+import copy
 import inspect
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 
+from skal._arrays import Floats, Positions
 from skal._checks import require, resolve_seed
 from skal._threads import Lock, one_blas_thread
+from skal.encoding.pool import MAX_ROWS, Pool, takes_pool
+from skal.inputs import pretrained
 from skal.inputs.estimators import (
     Adapter,
     TooFewLabelsError,
     adapt,
     blank_clone,
-    check_classifier,
     check_values_suit,
     fit_clone,
     is_fitted,
-    pretrained,
     split_weights,
+    unwrapped,
 )
 from skal.inputs.examples import Examples, RepeatedRowWarning
-from skal.inputs.labels import check_class_count
-from skal.inputs.rows import Rows, aligned, as_rows, take
-from skal.encoding.vectoriser import default_estimator
-from skal._arrays import Positions
+from skal.inputs.rows import Rows, aligned, as_rows, column_names, take
+from skal.inputs.targets import target_of
+from skal.models.encoded import EncodedClassifier
+from skal.saving import Unsaved, read_learner_file, write_learner_file
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
 
@@ -82,7 +87,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         y_training: Any = None,
         random_state: int | None = 0,
     ) -> None:
-        self.estimator = default_estimator() if estimator is None else check_classifier(estimator)
+        self.estimator = default_estimator() if estimator is None else estimator
+        self._target = target_of(self.estimator)
         if query_strategy is None:
             query_strategy = MetaRLQueryStrategy(random_state=random_state)
         if isinstance(query_strategy, type) or not callable(query_strategy):
@@ -94,8 +100,9 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.X_training: Rows | None = None
         self.y_training: NDArray[Any] | None = None
-        self._weights: dict[str, NDArray[np.float64]] = {}
-        self._lock = Lock()
+        self._weights: dict[str, Floats] = {}
+        self._pool: Pool | None = None
+        self._lock, self._revision = Lock(), uuid4()  # by which a stream notices a change
         self._is_pretrained = is_fitted(self.estimator) and X_training is None
         require(X_training is not None or y_training is None, "y_training needs X_training")
         if X_training is not None:
@@ -130,11 +137,25 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             Those rows, in the pool's kind of container and with their index.
         """
         pool = check_pool(X_pool)
+        if self._is_better_pool(pool):
+            self.set_pool(pool)
         if isinstance(self.query_strategy, PoolStrategy):
             positions, _ = self.query_strategy(self, pool, n_instances, exclude, **strategy_params)
         else:
             positions = self._ask_modal_strategy(pool, n_instances, exclude, strategy_params)
         return positions, take(X_pool if isinstance(X_pool, list | tuple) else pool, positions)
+
+    def set_pool(self, X_pool: Any) -> Self:
+        """Give the estimator unlabelled rows to learn from, if it takes any, and refit it.
+
+        `query` does so with the first pool that it sees, and with any later one twice as large.
+        """
+        if takes_pool(self.estimator):
+            with self._lock:
+                self._pool = Pool.of(X_pool)
+                if self.y_training is not None and is_fitted(self.estimator):
+                    self.fit()
+        return self
 
     def teach(self, X: Any, y: Any, refit: bool = True, **fit_params: Any) -> Self:
         """Add labelled rows, and refit on all so far. If it fails, the learner is as it was.
@@ -153,7 +174,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         """
         weights, fit_params = split_weights(self.estimator, fit_params)
         require(refit or not fit_params, f"With refit=False, {list(fit_params)} would be lost")
-        new = Examples.read(X, y, weights)
+        new = Examples.read(self._target, X, y, weights)
         with self._lock:
             if len(new):
                 held = new if self.y_training is None else self._examples().added(new)
@@ -167,7 +188,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         as in `teach`.
         """
         with self._lock:
-            self._revise(self._examples().relabelled(Examples.read(X, y)), refit)
+            self._revise(self._examples().relabelled(Examples.read(self._target, X, y)), refit)
         return self
 
     def forget(self, X: Any, refit: bool = True) -> Self:
@@ -182,13 +203,73 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         with self._lock:
             if X is None and y is None:
                 held = self._examples()
-                held = Examples.read(held.rows, held.labels, held.weights | weights)
+                held = Examples.read(self._target, held.rows, held.labels, held.weights | weights)
                 self._revise(held, True, **fit_params)
             else:
-                new = Examples.read(X, y, weights)
+                new = Examples.read(self._target, X, y, weights)
                 require(len(new), "X has no rows to fit on")
-                self._adopt(new, blank_clone(self.estimator), True, fit_params)
+                fresh = copy.copy(self)
+                fresh._pool = None
+                fresh._adopt(new, blank_clone(self.estimator), True, fit_params)
+                self.__dict__.update(vars(fresh))
         return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the rows, labels and settings to a file that later releases can `load`.
+
+        It holds no pickle and no fitted model. If saving fails, a file already there is kept.
+        """
+        with self._lock:
+            estimator = unwrapped(self.estimator)
+            contents = {
+                "estimator": Unsaved(f"a fitted {estimator!r}")
+                if self._is_pretrained
+                else estimator,
+                "query_strategy": self.query_strategy,
+                "random_state": self.random_state,
+                "rows": self.X_training,
+                "labels": self.y_training,
+                "weights": self._weights,
+                "pool": None if self._pool is None else self._pool.rows,
+            }
+        write_learner_file(Path(path), contents)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        estimator: Any = None,
+        allow_pickle: bool = False,
+        query_strategy: Callable[..., Any] | None = None,
+    ) -> Self:
+        """Read a file that `save` wrote, and refit.
+
+        Parameters
+        ----------
+        path : path
+        estimator, query_strategy : optional
+            Replace those in the file. It can hold scikit-learn's and skal's own, but no function,
+            no class from elsewhere, and no estimator that arrived fitted.
+        allow_pickle : bool
+            Also read a learner that skal 0.3 pickled. A pickle can run any code.
+        """
+        saved = read_learner_file(Path(path), allow_pickle)
+        if estimator is None:
+            estimator = saved["estimator"]
+            if isinstance(estimator, Unsaved):
+                raise ValueError(f"{path} could not hold {estimator.description}; pass estimator.")
+            estimator = blank_clone(estimator)
+        query_strategy = saved["query_strategy"] if query_strategy is None else query_strategy
+        if isinstance(query_strategy, Unsaved):
+            lacking = f"{path} could not hold {query_strategy.description}"
+            warnings.warn(f"{lacking}, so the default picks; pass query_strategy.", stacklevel=2)
+            query_strategy = None
+        learner = cls(estimator, query_strategy, random_state=saved["random_state"])
+        if saved["pool"] is not None:
+            learner.set_pool(Pool(saved["pool"], is_sample=True))
+        if saved["labels"] is not None:
+            learner.teach(saved["rows"], saved["labels"], **saved["weights"])
+        return learner
 
     @one_blas_thread()
     def predict(self, X: Any) -> NDArray[Any]:
@@ -197,12 +278,12 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     @one_blas_thread()
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """Return ``(rows, classes)`` probabilities, in the order of ``classes_``."""
         return self._model().predict_proba(X)
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def decision_function(self, X: Any) -> Floats:
         """Return the estimator's decision function."""
         return np.asarray(self.estimator.decision_function(X))
 
@@ -220,13 +301,28 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
 
     def __sklearn_clone__(self) -> Self:
         # The constructor fits, so it cannot store its arguments untouched as `clone` expects.
-        params = self.get_params(deep=False)
-        return type(self)(**{name: blank_clone(value) for name, value in params.items()})
+        estimator, strategy = blank_clone(self.estimator), blank_clone(self.query_strategy)
+        twin = type(self)(estimator, strategy, random_state=self.random_state)
+        twin._pool = self._pool
+        if self.y_training is not None:
+            twin.teach(self.X_training, self.y_training, True, **self._weights)
+        return twin
+
+    def _is_better_pool(self, pool: Rows) -> bool:
+        if self._pool is None:
+            return True
+        held = self._pool.rows
+        differs = pool.shape[1:] != held.shape[1:] or column_names(pool) != column_names(held)
+        return (
+            self.y_training is None
+            if differs
+            else 2 * held.shape[0] <= min(pool.shape[0], MAX_ROWS)
+        )
 
     def _examples(self) -> Examples:
         if self.y_training is None:
             raise ValueError("There are no labels yet.")
-        return Examples(self.X_training, self.y_training, self._weights)
+        return Examples(self._target, self.X_training, self.y_training, self._weights)
 
     def _revise(self, examples: Examples, refit: bool, **fit_params: Any) -> None:
         """Like `_adopt`, but a model of the labels as they were must not outlive a failed refit."""
@@ -239,12 +335,10 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         self, examples: Examples, estimator: Any, refit: bool, fit_params: dict[str, Any]
     ) -> None:
         """Do all that can fail, and only then change the learner."""
-        n_classes = len(np.unique(examples.labels))
-        check_class_count(n_classes)
         if len(examples):
             check_values_suit(estimator, examples.rows)
         is_pretrained = self._is_pretrained and estimator is self.estimator
-        if refit and n_classes > 1:
+        if refit and self._target.can_fit(examples.labels):
             try:
                 estimator = self._refit(examples, estimator, is_pretrained, fit_params)
             except TooFewLabelsError as error:
@@ -253,7 +347,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         is_pretrained &= estimator is self.estimator
         if is_pretrained and self.y_training is None:
             warnings.warn(pretrained.KEPT, stacklevel=4)
-        self.estimator, self._is_pretrained = estimator, is_pretrained
+        self.estimator, self._is_pretrained, self._revision = estimator, is_pretrained, uuid4()
         held = (examples.rows, examples.labels) if len(examples) else (None, None)
         (self.X_training, self.y_training), self._weights = held, examples.weights
 
@@ -261,6 +355,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         self, examples: Examples, estimator: Any, is_pretrained: bool, fit_params: dict[str, Any]
     ) -> Any:
         seed = resolve_seed(self.random_state)
+        if self._pool is not None and takes_pool(estimator):
+            fit_params = {"X_pool": self._pool} | fit_params
 
         def fit(some: Examples) -> Any:
             return fit_clone(estimator, some.rows, some.labels, seed, some.weights, **fit_params)
@@ -274,8 +370,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         estimator, labels = self.estimator, self.y_training
         if is_fitted(estimator):
             return adapt(estimator)
-        if labels is not None and len(np.unique(labels)) == 1:
-            return adapt(DummyClassifier().fit(labels, labels))
+        if labels is not None and not self._target.can_fit(labels):
+            return adapt(self._target.constant_model(labels))
         raise NotFittedError("The estimator is not fitted yet: teach it more labels first.")
 
     def _ask_modal_strategy(
@@ -288,6 +384,11 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             params = {**params, "n_instances": n_instances}
         answer = self.query_strategy(self, take(pool, offered) if len(excluded) else pool, **params)
         return offered[np.ravel(answer[0] if isinstance(answer, tuple) else answer)]
+
+
+def default_estimator() -> Any:
+    """Return the model that the library and the command line use unless they are given one."""
+    return EncodedClassifier()
 
 
 @contextmanager

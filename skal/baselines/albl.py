@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skal._arrays import Floats
 from skal._checks import require, require_count
 from skal.baselines.furthest import FurthestFirst, nearest_distance
-from skal.baselines.points import MAX_ROWS, Matrix, Points
+from skal.baselines.points import MAX_ROWS, Points
 from skal.baselines.quire import QUIRE, quire
 from skal.baselines.ranking import RankingStrategy, ranked
 from skal.baselines.refit import refit
 from skal.baselines.simple import MEASURES, RandomSampling, UncertaintySampling
 from skal.inputs.labels import encode
 from skal.inputs.rows import join, take
-from skal.strategy.base import Scores
 from skal.strategy.request import Request
 
 N_EXPERTS = 4
@@ -56,7 +56,7 @@ class ALBL(RankingStrategy):
         self.features = features
         self.random_state = random_state
 
-    def _score(self, request: Request) -> Scores:
+    def _score(self, request: Request) -> Floats:
         """Score minus the time at which a row is drawn, as each expert is called on at random."""
         require_count("horizon", self.horizon, 1)
         require(self.horizon <= MAX_HORIZON, f"horizon must be at most {MAX_HORIZON}")
@@ -74,7 +74,7 @@ class ALBL(RankingStrategy):
             drawn[order] = np.minimum(drawn[order], times)
         return -drawn
 
-    def _chances(self, request: Request) -> NDArray[np.float64]:
+    def _chances(self, request: Request) -> Floats:
         """Return the probability of each expert, after the rounds so far."""
         points = Points(request, self.features, self._rng(request, "sample"))
         bandit = Bandit(len(points.kept) + len(points.sample), self.horizon)
@@ -92,12 +92,12 @@ class Bandit:
         self._log_weights = np.zeros(N_EXPERTS)
         self._importance: list[float] = []
 
-    def chances(self) -> NDArray[np.float64]:
+    def chances(self) -> Floats:
         """Return the probability of following each expert."""
         weights = np.exp(self._log_weights - self._log_weights.max())
         return np.asarray((1 - N_EXPERTS * self._floor) * weights / weights.sum() + self._floor)
 
-    def update(self, advice: NDArray[np.float64], correct: NDArray[np.bool_]) -> None:
+    def update(self, advice: Floats, correct: NDArray[np.bool_]) -> None:
         """Learn from a round.
 
         ``advice`` is the probability that each expert gave the row picked, and ``correct`` marks
@@ -112,13 +112,13 @@ class Bandit:
 
 def _replay(
     request: Request, points: Points, horizon: int
-) -> Iterator[tuple[NDArray[np.float64], NDArray[np.bool_]]]:
+) -> Iterator[tuple[Floats, NDArray[np.bool_]]]:
     """Yield the arguments of `Bandit.update` for each recent label that had a classifier."""
     kept, sample = points.kept, points.sample
     if len(kept) < 3:
         return
     rows = join(take(request.labelled, kept), take(request.pool, sample))
-    placed: Matrix = np.concatenate(points.place(sample))
+    placed: Floats = np.concatenate(points.place(sample))
     labels, rounds = request.labels[kept], []
     before: Any = None  # the posteriors of all rows, without the label about to be replayed
     for pick in range(max(len(kept) - horizon, 2) - 1, len(kept)):
@@ -138,7 +138,7 @@ def _replay(
         before = after
 
 
-def _advice(scores: NDArray[np.floating]) -> float:
+def _advice(scores: Floats) -> float:
     """Return the chance that an expert picks the first row: it picks evenly among its best."""
     best = scores >= scores.max() - 1e-9
     return float(best[0] / best.sum())

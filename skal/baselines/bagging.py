@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from skal._arrays import Floats
 from skal._checks import require_count
 from skal.baselines.ranking import RankingStrategy
 from skal.baselines.refit import refit
 from skal.inputs.estimators.scores import top_gap
 from skal.inputs.labels import encode
 from skal.inputs.rows import chunks, take
-from skal.strategy.base import Scores
 from skal.strategy.request import Request
 
 
@@ -38,7 +38,7 @@ class QueryByBagging(RankingStrategy):
         self.n_estimators = n_estimators
         self.random_state = random_state
 
-    def _score(self, request: Request) -> Scores:
+    def _score(self, request: Request) -> Floats:
         require_count("n_estimators", self.n_estimators, 2)
         rng, (codes, classes) = self._rng(request, "resamples"), encode(request.labels)
         scores = np.zeros(request.n_pool)

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from skal.baselines.points import MAX_ROWS, Matrix, Points, squared_distances
+from skal._arrays import Floats, Positions
+from skal.baselines.points import MAX_ROWS, Points, squared_distances
 from skal.baselines.ranking import RankingStrategy, best_fresh, ranked
-from skal._arrays import Positions
-from skal.strategy.base import Scores
-from skal.strategy.seen_rows import SeenRows
 from skal.strategy.request import Request
+from skal.strategy.seen_rows import SeenRows
 
 
 class FurthestFirst(RankingStrategy):
@@ -34,10 +33,10 @@ class FurthestFirst(RankingStrategy):
         self.features = features
         self.random_state = random_state
 
-    def _score(self, request: Request) -> Scores:
+    def _score(self, request: Request) -> Floats:
         return Points(request, self.features, self._rng(request, "sample")).score(nearest_distance)
 
-    def _choose(self, request: Request, ledger: SeenRows, count: int) -> tuple[Positions, Scores]:
+    def _choose(self, request: Request, seen: SeenRows, count: int) -> tuple[Positions, Floats]:
         rng = self._rng(request, "ties")
         points = Points(request, self.features, self._rng(request, "sample"))
         # Distances only shrink, so in a large pool the batch lies among the rows furthest now.
@@ -45,8 +44,8 @@ class FurthestFirst(RankingStrategy):
         promise = points.score(nearest_distance) if large else np.zeros(request.n_pool)
         picks: list[int] = []
         scores: list[float] = []
-        while len(picks) < count and len(rows := best_fresh(promise, ledger, MAX_ROWS, rng)):
-            labelled, placed = points.place(np.r_[rows, ledger.pending[-MAX_ROWS:]])
+        while len(picks) < count and len(rows := best_fresh(promise, seen, MAX_ROWS, rng)):
+            labelled, placed = points.place(np.r_[rows, seen.pending[-MAX_ROWS:]])
             candidates, pending = np.split(placed, [len(rows)])
             distance = nearest_distance(np.r_[labelled, pending], candidates)
             wanted = min(count - len(picks), len(rows))
@@ -57,11 +56,11 @@ class FurthestFirst(RankingStrategy):
                 to_pick = nearest_distance(candidates[[best]], candidates)
                 distance = np.minimum(distance, to_pick)
                 distance[best] = -1
-            ledger.add(np.array(picks[-wanted:]))
+            seen.add(np.array(picks[-wanted:]))
         return np.array(picks, dtype=np.intp), np.array(scores, dtype=float)
 
 
-def nearest_distance(labelled: Matrix, candidates: Matrix) -> Scores:
+def nearest_distance(labelled: Floats, candidates: Floats) -> Floats:
     """Return each candidate's distance to the nearest labelled point, or the cube's diagonal."""
     if len(labelled) == 0:
         return np.full(len(candidates), np.sqrt(candidates.shape[1]))

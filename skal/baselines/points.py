@@ -4,16 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skal._arrays import Floats, Positions
+from skal.encoding.encoders import check_encoder
 from skal.inputs.labels import encode
 from skal.inputs.rows import join, take
-from skal.encoding.view import NumericView, check_features
-from skal._arrays import Positions
-from skal.strategy.base import Scores
 from skal.strategy.request import Request
 
-Matrix = NDArray[np.float64]
 MAX_ROWS = 2000  # pool rows that are placed together, and labelled rows that are placed at all
 
 
@@ -31,7 +28,7 @@ class Points:
     """
 
     def __init__(self, request: Request, features: Any, rng: np.random.Generator) -> None:
-        check_features(features)
+        check_encoder(features, "features")
         self._request, self._features = request, features
         self.kept = np.arange(len(request.labels))
         if len(self.kept) > MAX_ROWS:
@@ -43,26 +40,24 @@ class Points:
         if request.n_pool > MAX_ROWS:
             self.sample = rng.choice(request.n_pool, MAX_ROWS // 4, replace=False)
 
-    def place(self, positions: Positions) -> tuple[Matrix, Matrix]:
+    def place(self, positions: Positions) -> tuple[Floats, Floats]:
         """Return the labelled rows, and the pool's rows at ``positions``."""
         request, n = self._request, len(self.kept)
         whole = len(self.sample) == request.n_pool
         rows = request.pool if whole else take(request.pool, np.r_[self.sample, positions])
         rows = join(take(request.labelled, self.kept), rows) if n else rows
         measured = n + len(self.sample)
-        points = NumericView(rows, request.estimator, self._features, measured).columns.astype(
-            float
-        )
+        points = request.view(rows, self._features, measured).columns.astype(float)
         return points[:n], points[n + positions] if whole else points[measured:]
 
-    def score(self, rule: Callable[[Matrix, Matrix], Scores]) -> Scores:
+    def score(self, rule: Callable[[Floats, Floats], Floats]) -> Floats:
         """Apply ``rule(labelled, candidates)`` to the whole pool."""
         n_pool = self._request.n_pool
         groups = np.array_split(np.arange(n_pool), -(-n_pool // MAX_ROWS))
         return np.concatenate([rule(*self.place(group)) for group in groups])
 
 
-def squared_distances(some: Matrix, others: Matrix) -> Matrix:
+def squared_distances(some: Floats, others: Floats) -> Floats:
     """Return ``(some, others)`` squared Euclidean distances."""
     norms = [np.einsum("ij,ij->i", points, points) for points in (some, others)]
     return np.asarray((norms[0][:, None] + norms[1] - 2 * some @ others.T).clip(0))

@@ -4,12 +4,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skal._arrays import Floats, Positions
 from skal._checks import require
-from skal.baselines.points import Matrix, Points, squared_distances
+from skal.baselines.points import Points, squared_distances
 from skal.baselines.ranking import RankingStrategy
-from skal.strategy.base import Scores
 from skal.strategy.request import Request
 
 
@@ -49,7 +48,7 @@ class QUIRE(RankingStrategy):
         self.features = features
         self.random_state = random_state
 
-    def _score(self, request: Request) -> Scores:
+    def _score(self, request: Request) -> Floats:
         require(self.ridge > 0, f"ridge must be above 0, not {self.ridge!r}")
         require(self.gamma is None or self.gamma > 0, f"gamma must be above 0, not {self.gamma!r}")
         points = Points(request, self.features, self._rng(request, "sample"))
@@ -57,12 +56,12 @@ class QUIRE(RankingStrategy):
 
 
 def quire(
-    labelled: Matrix,
-    candidates: Matrix,
-    codes: NDArray[np.intp],
+    labelled: Floats,
+    candidates: Floats,
+    codes: Positions,
     gamma: float | None = None,
     ridge: float = 1.0,
-) -> Scores:
+) -> Floats:
     """Return minus the loss ``y' (K + ridge I)^-1 y`` at each candidate's worst label.
 
     The paper minimises that over the labels of all other unlabelled rows. Doing so takes a Schur

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from skal._arrays import Floats, Positions
 from skal._checks import resolve_seed
-from skal.inputs.rows import take
-from skal._arrays import Positions
 from skal.features.sample import lowest
-from skal.strategy.base import PoolStrategy, Scores
-from skal.strategy.seen_rows import SeenRows
+from skal.inputs.rows import take
+from skal.strategy.base import PoolStrategy
 from skal.strategy.request import Request
+from skal.strategy.seen_rows import SeenRows
 
 
 class RankingStrategy(PoolStrategy):
@@ -16,20 +16,20 @@ class RankingStrategy(PoolStrategy):
 
     random_state: int | None
 
-    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
-        ledger = SeenRows(request, excluded)
-        picks, scores = self._choose(request, ledger, count)
-        picks, scores = ledger.top_up(picks, scores, count, np.zeros(request.n_pool))
+    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Floats]:
+        seen = SeenRows(request, excluded)
+        picks, scores = self._choose(request, seen, count)
+        picks, scores = seen.top_up(picks, scores, count, np.zeros(request.n_pool))
         # Rows that the estimator refuses must fail before they are labelled.
         if request.has_opinion:
             request.estimator.logits(take(request.pool, picks))
         return picks, scores
 
-    def _choose(self, request: Request, ledger: SeenRows, count: int) -> tuple[Positions, Scores]:
-        """Pick ``count`` fresh rows, or all there are, and enter them in the ledger."""
+    def _choose(self, request: Request, seen: SeenRows, count: int) -> tuple[Positions, Floats]:
+        """Pick ``count`` fresh rows, or all there are, and record them as seen."""
         scores = self._score(request)
-        picks = best_fresh(scores, ledger, count, self._rng(request, "ties"))
-        ledger.add(picks)
+        picks = best_fresh(scores, seen, count, self._rng(request, "ties"))
+        seen.add(picks)
         return picks, scores[picks]
 
     def _rng(self, request: Request, purpose: str) -> np.random.Generator:
@@ -38,17 +38,17 @@ class RankingStrategy(PoolStrategy):
         return np.random.default_rng([seed, len(request.labels), *purpose.encode()])
 
 
-def best_fresh(scores: Scores, ledger: SeenRows, count: int, rng: np.random.Generator) -> Positions:
+def best_fresh(scores: Floats, seen: SeenRows, count: int, rng: np.random.Generator) -> Positions:
     """Return up to ``count`` fresh rows, best first, without reading the whole pool if possible."""
     depth = 2 * count + 8
     while True:
         best = ranked(scores, rng, depth)
-        fresh = best[ledger.fresh(best)]
+        fresh = best[seen.fresh(best)]
         if len(fresh) >= count or depth >= len(scores):
             return fresh[:count]
         depth *= 8
 
 
-def ranked(scores: Scores, rng: np.random.Generator, count: int) -> Positions:
+def ranked(scores: Floats, rng: np.random.Generator, count: int) -> Positions:
     """Return the ``count`` highest. Scores equal but for rounding come in random order."""
     return lowest(-scores.round(10), min(count, len(scores)), rng)

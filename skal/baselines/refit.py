@@ -1,8 +1,8 @@
 """Fit the user's classifier again, on some of the labelled rows."""
 
+from skal._arrays import Positions
 from skal.inputs.estimators import Adapter, TooFewLabelsError, adapt, blank_clone, fit_clone
 from skal.inputs.rows import take
-from skal._arrays import Positions
 from skal.strategy.request import Request
 
 

@@ -3,18 +3,17 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import entr
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal.baselines.ranking import RankingStrategy
 from skal.inputs.estimators import Adapter
 from skal.inputs.estimators.scores import top_gap
 from skal.inputs.rows import Rows, chunks, take
-from skal.strategy.base import Scores
 from skal.strategy.request import Request
 
-MEASURES: dict[str, Callable[[NDArray[np.floating]], NDArray[np.floating]]] = {
+MEASURES: dict[str, Callable[[Floats], Floats]] = {
     "entropy": lambda posterior: entr(posterior).sum(axis=1),
     "margin": lambda posterior: 1 - top_gap(posterior),
     "least_confidence": lambda posterior: 1 - posterior.max(axis=1),
@@ -41,7 +40,7 @@ class RandomSampling(RankingStrategy):
     def __init__(self, random_state: int | None = 0) -> None:
         self.random_state = random_state
 
-    def _score(self, request: Request) -> Scores:
+    def _score(self, request: Request) -> Floats:
         return self._rng(request, "scores").random(request.n_pool)
 
 
@@ -70,18 +69,18 @@ class UncertaintySampling(RankingStrategy):
         self.measure = measure
         self.random_state = random_state
 
-    def _score(self, request: Request) -> Scores:
+    def _score(self, request: Request) -> Floats:
         require(
             self.measure in list(MEASURES),
             f"measure must be one of {list(MEASURES)}, not {self.measure!r}",
         )
-        scores: NDArray[np.float64] = np.zeros(request.n_pool)
+        scores: Floats = np.zeros(request.n_pool)
         if request.has_opinion:
             for part in chunks(request.pool, request.n_pool, len(request.estimator.classes_)):
                 scores[part] = self._doubt(request.estimator, take(request.pool, part))
         return scores
 
-    def _doubt(self, model: Adapter, rows: Rows) -> NDArray[np.floating]:
+    def _doubt(self, model: Adapter, rows: Rows) -> Floats:
         if self.measure == "margin" and not model.has_probabilities:
             return 1 / (1 + top_gap(model.decisions(rows)))
         posterior = model.posteriors(rows)

@@ -12,8 +12,8 @@ from skal._checks import require
 from skal._files import check_destination, write_atomically
 from skal.cli.tables import labelled_rows
 from skal.cli.terminal import printable, say
-from skal.evaluation import Comparison, compare
 from skal.encoding.vectoriser import Vectoriser
+from skal.evaluation import Comparison, compare
 from skal.labelling.model import CLASSIFIER
 from skal.policy import Policy
 from skal.strategy import MetaRLQueryStrategy

@@ -1,7 +1,6 @@
 """Parse the command line, run a subcommand, and turn a mistake into one line.
 
-Importing anything from skal loads scikit-learn, which takes a second. So this file does it only
-after parsing, and the wheel also holds it as a top-level package, which the script calls.
+The subcommands load scikit-learn, which takes a second, so they are imported only after parsing.
 """
 
 import argparse
@@ -12,6 +11,9 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
+
+from skal._threads import one_blas_thread
+from skal.cli.terminal import complain
 
 STRATEGIES = ("skal", "margin", "entropy", "furthest", "bagging", "quire", "albl", "random")
 TABLE = "a CSV, TSV, JSON Lines, Parquet or Excel file, which is only read"
@@ -26,15 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     options = build_parser().parse_args(arguments)
     try:
-        from threadpoolctl import threadpool_limits
-
-        from skal.cli.terminal import complain
-
         try:
             command = import_module(f"skal.cli.{options.command}")
-            # Nobody can act on libraries' warnings about fits on few labels. And such fits are
-            # several times faster when NumPy's and SciPy's threads do not fight over the cores.
-            with warnings.catch_warnings(action="ignore"), threadpool_limits(1, user_api="blas"):
+            # Nobody can act on libraries' warnings about fits on few labels.
+            with warnings.catch_warnings(action="ignore"), one_blas_thread():
                 command.run(options)
             sys.stdout.flush()
         except BrokenPipeError:  # the reader, such as head, has seen enough

@@ -7,9 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from skal._arrays import Positions
 from skal._checks import require
 from skal.cli.terminal import note
 from skal.labelling import Labeler, Store
@@ -40,7 +38,7 @@ def open_labeler(
         yield Labeler(table, store, audit, policy, options.seed)
 
 
-def labelled_rows(path: Path, options: Namespace) -> tuple[Any, NDArray[np.intp]]:
+def labelled_rows(path: Path, options: Namespace) -> tuple[Any, Positions]:
     """Return the features and class codes of the rows that have a label."""
     sheet, reading = open_sheet(path, options), _reading(options)
     if options.command == "train":  # its tables need not share their columns

@@ -11,9 +11,9 @@ from skal._files import check_destination
 from skal.cli.tables import labelled_rows
 from skal.cli.terminal import note, say
 from skal.encoding.vectoriser import Vectoriser
+from skal.features.histograms import MAX_COLUMNS
 from skal.policy import Policy
 from skal.sheets import is_table
-from skal.features.histograms import MAX_COLUMNS
 from skal.training import fit_policy
 from skal.training.fit import require_train_extra
 

@@ -9,16 +9,16 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from skal.encoding.scaling import Matrix
+from skal._arrays import Floats, Positions
 
-Placer = Callable[[Any], Matrix]
+Placer = Callable[[Any], Floats]
 """Gives later rows the columns that the fitted rows got."""
 
 WIDE = 128
 COMPONENTS = 24
 
 
-def compact(X: Any, max_width: int = WIDE) -> tuple[Matrix, Placer]:
+def compact(X: Any, max_width: int = WIDE) -> tuple[Floats, Placer]:
     """Return dense columns: those in use or, if they are many and mostly zero, their components."""
     if not sparse.issparse(X) and (X.shape[1] <= max_width or np.count_nonzero(X) > X.size / 10):
         return X, lambda new: new.toarray() if sparse.issparse(new) else new
@@ -49,7 +49,7 @@ def keep_columns(X: Any, columns: NDArray[np.integer]) -> Any:
     return sparse.coo_array((X.data[kept], (X.row[kept], slots[kept])), shape=shape)
 
 
-def _components(table: Any, counts: NDArray[np.intp]) -> tuple[Matrix, Placer]:
+def _components(table: Any, counts: Positions) -> tuple[Floats, Placer]:
     """Bags of words are nearly all the same distance apart. Their leading components are not."""
     largest = np.full(len(counts), np.finfo(float).tiny)
     np.maximum.at(largest, table.col, np.abs(_finite(table.data)))
@@ -71,9 +71,9 @@ def _components(table: Any, counts: NDArray[np.intp]) -> tuple[Matrix, Placer]:
     )
 
 
-def _finite(values: Matrix) -> Matrix:
+def _finite(values: Floats) -> Floats:
     return np.nan_to_num(values, posinf=0.0, neginf=0.0)
 
 
-def _unit_length(components: Matrix) -> Matrix:
+def _unit_length(components: Floats) -> Floats:
     return components / (np.linalg.norm(components, axis=1, keepdims=True) + 0.01)

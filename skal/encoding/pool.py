@@ -17,13 +17,15 @@ class Pool:
     Attributes
     ----------
     rows
-        At most `MAX_ROWS`, in random order, so that the first few are a sample too.
+        At most `MAX_ROWS`, in random order, so that the first few are a sample too. With
+        ``is_sample``, they are those of an earlier pool, and are kept as they are.
     """
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, is_sample: bool = False) -> None:
         X = as_rows(X, "X_pool")
         size = min(X.shape[0], MAX_ROWS)
-        self.rows = copy_rows(take(X, np.random.default_rng(0).choice(X.shape[0], size, False)))
+        sample = np.random.default_rng(0).choice(X.shape[0], size, replace=False)
+        self.rows = X if is_sample else copy_rows(take(X, sample))
         self._fitted: dict[Hashable, Any] = {}
 
     @classmethod
@@ -36,3 +38,8 @@ class Pool:
         if key not in self._fitted:
             self._fitted[key] = fit(self.rows)
         return self._fitted[key]
+
+
+def takes_pool(estimator: Any) -> bool:
+    """Say whether an estimator has ``fit(X, y, X_pool=...)`` and ``encode(X, X_pool=...)``."""
+    return hasattr(type(estimator), "encode") and "X_pool" in estimator.fit.__code__.co_varnames

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Matrix = NDArray[np.floating]
+from skal._arrays import Floats
+
 HEADROOM = 8  # dividing by it lets the largest floats be added and subtracted
 
 
@@ -13,14 +13,14 @@ HEADROOM = 8  # dividing by it lets the largest floats be added and subtracted
 class ColumnScale:
     """Each column's usual range, and the bounds that its outliers are pulled in to."""
 
-    median: Matrix
-    low: Matrix
-    span: Matrix
-    floor: Matrix
-    ceiling: Matrix
+    median: Floats
+    low: Floats
+    span: Floats
+    floor: Floats
+    ceiling: Floats
 
     @classmethod
-    def fit(cls, X: Matrix) -> "ColumnScale":
+    def fit(cls, X: Floats) -> "ColumnScale":
         """Measure ``(rows, columns)``, ignoring values that are not finite."""
         ordered = np.sort(np.where(np.isfinite(X), X / HEADROOM, np.nan), axis=0)
         last = (len(X) - 1 - np.isnan(ordered).sum(axis=0)).clip(0)
@@ -34,13 +34,13 @@ class ColumnScale:
         low, high = np.maximum(least, floor), np.minimum(most, ceiling)
         return cls(median, low, np.where(high > low, high - low, 1.0), floor, ceiling)
 
-    def transform(self, X: Matrix) -> Matrix:
+    def transform(self, X: Floats) -> Floats:
         """Map the fitted rows into [0, 1]. Gaps get the median, and constant columns zero."""
         filled = np.where(np.isfinite(X), X / HEADROOM, self.median)
         return np.asarray((filled.clip(self.floor, self.ceiling) - self.low) / self.span)
 
 
-def unit_columns(X: Matrix) -> NDArray[np.float32]:
+def unit_columns(X: Floats) -> Floats:
     """Rescale each column of ``(rows, columns)`` to span [0, 1]."""
     X = X.astype(float, copy=False)
     return ColumnScale.fit(X).transform(X).astype(np.float32)

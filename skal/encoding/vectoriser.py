@@ -10,15 +10,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, StandardScaler
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal.encoding.compaction import keep_columns
+from skal.encoding.scaling import ColumnScale
 from skal.inputs.labels import is_missing
 from skal.inputs.rows import NUMBER, as_rows, cells, check_alike, declared_categories, take
-from skal.encoding.scaling import ColumnScale
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
@@ -81,7 +81,7 @@ class Vectoriser(TransformerMixin, BaseEstimator):
             self.range_ = ColumnScale.fit(numbers)
             self.scaler_ = StandardScaler().fit(self.range_.transform(numbers))
 
-    def _numbers(self, values: NDArray[Any]) -> NDArray[np.float64]:
+    def _numbers(self, values: NDArray[Any]) -> Floats:
         if values.dtype != object and self.widths_.max() == 1:
             return values if self.widths_.all() else values[:, self.widths_ == 1]
         return np.column_stack(
@@ -93,12 +93,7 @@ class Vectoriser(TransformerMixin, BaseEstimator):
         )
 
 
-def default_estimator() -> Pipeline:
-    """Return logistic regression behind a transformer that takes numbers, categories and text."""
-    return make_pipeline(Vectoriser(), LogisticRegression(max_iter=1000))
-
-
-def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
+def as_numbers(values: NDArray[Any]) -> Floats:
     """Read cells as numbers and dates. Any other cell is a gap."""
     if values.dtype != object:
         return values
@@ -139,7 +134,7 @@ def _vector_width(present: NDArray[np.object_]) -> int:
     return len(present[0]) if numeric and lengths == {len(present[0])} and 1 not in lengths else 0
 
 
-def _as_vectors(column: NDArray[Any], width: int) -> NDArray[np.float64]:
+def _as_vectors(column: NDArray[Any], width: int) -> Floats:
     vectors, present = np.full((len(column), width), np.nan), ~is_missing(column)
     if present.any():
         require(

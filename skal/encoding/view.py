@@ -4,19 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
-from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal.encoding.compaction import COMPONENTS, Placer, compact
-from skal.inputs.estimators import seeded_clone, unwrapped
-from skal.inputs.rows import Rows, as_rows, cells, column_names, take_columns
-from skal.encoding.scaling import ColumnScale, Matrix
+from skal.encoding.encoders import fit_encoder
+from skal.encoding.scaling import ColumnScale
 from skal.encoding.vectoriser import Vectoriser, as_numbers
+from skal.inputs.estimators import unwrapped
+from skal.inputs.rows import Rows, cells, column_names, take_columns
 
 
 class NumericView:
@@ -34,29 +33,22 @@ class NumericView:
     def __init__(
         self, rows: Rows, estimator: Any, features: Any, n_measured: int | None = None
     ) -> None:
-        X, self._read = (
-            columns_read(rows, estimator) if features is None else _users_features(rows, features)
-        )
+        if features is None:
+            X, self._read = columns_read(rows, estimator)
+        else:
+            self._read = fit_encoder(features, rows, "features")
+            X = self._read(rows)
         numbers, self._encode = _encode(X)
         numbers = numbers.astype(float, copy=False)
         self._scale = ColumnScale.fit(numbers[:n_measured])
         self.columns = self._scale.transform(numbers).astype(np.float32)
 
-    def place(self, rows: Rows) -> NDArray[np.float32]:
+    def place(self, rows: Rows) -> Floats:
         """Return the same columns for other rows."""
         return self._scale.transform(self._encode(self._read(rows))).astype(np.float32)
 
 
-def check_features(features: Any) -> None:
-    """Insist on `None`, a transformer or a callable."""
-    if not (features is None or hasattr(features, "transform") or callable(features)):
-        raise TypeError(
-            "features must be a transformer, or a callable from rows to vectors, "
-            f"not {type(features).__name__}."
-        )
-
-
-def _encode(X: Rows) -> tuple[Matrix, Placer]:
+def _encode(X: Rows) -> tuple[Floats, Placer]:
     """Turn rows into dense numbers. Also return the function that does so for later rows."""
     values = X if sparse.issparse(X) else cells(X)
     if values.dtype != object:
@@ -70,34 +62,6 @@ def _encode(X: Rows) -> tuple[Matrix, Placer]:
     return np.hstack(blocks), lambda new: np.hstack(
         [place(part) for place, part in zip(placers, vectoriser.parts(new), strict=True)]
     )
-
-
-def _users_features(rows: Rows, features: Any) -> tuple[Rows, Callable[[Rows], Rows]]:
-    if hasattr(features, "transform") and _needs_fitting(features):
-        features = seeded_clone(features, 0)
-        vectors = features.fit_transform(rows)
-    else:
-        vectors = getattr(features, "transform", features)(rows)
-    transform = getattr(features, "transform", features)
-    return _checked(vectors, rows), lambda new: _checked(transform(new), new)
-
-
-def _checked(vectors: Any, rows: Rows) -> Rows:
-    vectors = as_rows(vectors, "The result of features")
-    require(
-        vectors.shape[0] == rows.shape[0],
-        f"features returned {vectors.shape[0]} vectors for {rows.shape[0]} rows",
-    )
-    return vectors
-
-
-def _needs_fitting(transformer: Any) -> bool:
-    try:
-        if hasattr(transformer, "__sklearn_tags__") and hasattr(transformer, "fit"):
-            check_is_fitted(transformer)
-    except NotFittedError:
-        return True
-    return False
 
 
 def columns_read(rows: Rows, estimator: Any) -> tuple[Rows, Callable[[Rows], Rows]]:

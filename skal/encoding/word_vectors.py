@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from skal._arrays import Floats
 from skal._checks import require, require_count, require_extra
-from skal.features.items import Floats
 from skal.encoding.memo import Memo
 from skal.inputs.sentences import Sentence
 

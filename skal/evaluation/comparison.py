@@ -4,17 +4,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from skal._arrays import Floats, Positions
 from skal._checks import require
 from skal.evaluation.canvas import add_legend, axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +35,7 @@ class Comparison:
 
     strategies: tuple[str, ...]
     n_initial: int
-    n_labels: NDArray[np.intp]
+    n_labels: Positions
     scores: dict[str, Floats]
 
     def __repr__(self) -> str:

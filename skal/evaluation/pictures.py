@@ -4,14 +4,15 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal.evaluation.canvas import add_legend, axes_or_new
-from skal.inputs.rows import Rows, cells, column_names, convert, width
 from skal.features import RichState
 from skal.features.histograms import BINS
 from skal.features.sample import shortlist_and_sample
+from skal.inputs.learners import Learned
+from skal.inputs.rows import Rows, cells, column_names, convert, width
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import Request, check_request
 from skal.strategy.state_builder import StateBuilder
@@ -48,13 +49,13 @@ def plot_picks(
     """
     strategy = MetaRLQueryStrategy() if strategy is None else strategy
     arguments = estimator, X_pool, X_labeled, y_labeled
-    request = check_request(*arguments)
+    request = check_request(Learned(estimator, X_labeled, y_labeled), X_pool)
     require(width(request.pool) == 2, f"X_pool must have two columns, not {width(request.pool)}")
     pool = _coordinates(request.pool)
     scores, picks = strategy.score_samples(*arguments), strategy.query(*arguments, n_instances)
 
     ax, order = axes_or_new(ax), np.argsort(scores)
-    floor = np.quantile(scores, 0.1)  # a few hopeless rows would use up the colours
+    floor = float(np.quantile(scores, 0.1))  # a few hopeless rows would use up the colours
     x, y = pool.T
     dots = ax.scatter(x[order], y[order], c=scores[order], s=18, vmin=floor, linewidths=0)
     ax.figure.colorbar(dots, ax=ax, label="Score as the next pick", extend="min")
@@ -96,10 +97,11 @@ def plot_embedding(
     """
     from matplotlib.colors import PowerNorm
 
-    request, rng = check_request(estimator, X_pool, X_labeled, y_labeled), np.random.default_rng(0)
-    scene = StateBuilder(request, None, rng)
-    rows, mass = shortlist_and_sample(scene.margins(), EMBEDDED_ROWS, rng)
-    embeddings = scene.state(RichState, rows, mass).observe().embeddings[0]
+    request = check_request(Learned(estimator, X_labeled, y_labeled), X_pool)
+    rng = np.random.default_rng(0)
+    builder = StateBuilder(request, None, rng)
+    rows, mass = shortlist_and_sample(builder.margins(), EMBEDDED_ROWS, rng)
+    embeddings = builder.state(RichState, rows, mass).observe().embeddings[0]
 
     ax = axes_or_new(ax, figsize=(11, 2 + 0.16 * len(embeddings)))
     shown = ax.imshow(embeddings, "magma_r", PowerNorm(0.5), aspect="auto", interpolation="none")
@@ -119,7 +121,7 @@ def plot_embedding(
     return ax
 
 
-def _coordinates(rows: Rows) -> NDArray[np.float64]:
+def _coordinates(rows: Rows) -> Floats:
     return cells(convert(rows, np.empty(0))).astype(float)
 
 

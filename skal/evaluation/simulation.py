@@ -11,16 +11,15 @@ from sklearn.metrics import check_scoring
 from skal._checks import require, require_count, resolve_seed
 from skal._jobs import job, run_jobs
 from skal.baselines import RandomSampling, UncertaintySampling
+from skal.encoding.view import columns_read
 from skal.evaluation.comparison import Comparison
 from skal.evaluation.splits import Splitter
 from skal.evaluation.trial import Protocol, Strategy
-from skal.inputs.estimators import adapt, check_classifier
+from skal.inputs.estimators import adapt
 from skal.inputs.identity import find_copies
-from skal.inputs.labels import as_labels
 from skal.inputs.rows import as_rows
-from skal.encoding.vectoriser import default_estimator
-from skal.encoding.view import columns_read
-from skal.learner import ActiveLearner
+from skal.inputs.targets import target_of
+from skal.learner import ActiveLearner, default_estimator
 from skal.strategy import MetaRLQueryStrategy
 
 
@@ -96,8 +95,9 @@ def compare(
     from tqdm.auto import tqdm
 
     X = as_rows(X, "X")
-    y = as_labels(y, X)
-    estimator = default_estimator() if estimator is None else check_classifier(estimator)
+    estimator = default_estimator() if estimator is None else estimator
+    target = target_of(estimator)
+    y = target.read(y, X)
     named = _named(strategies)
     for name, value in ("budget", budget), ("batch_size", batch_size), ("n_trials", n_trials):
         require_count(name, value, 1)
@@ -106,7 +106,7 @@ def compare(
 
     seeds = np.random.SeedSequence(resolve_seed(random_state)).generate_state(n_trials).tolist()
     originals = find_copies(columns_read(X, estimator if transformer is None else transformer)[0])
-    splitter = Splitter(y, originals, test_size, pool_size, n_initial)
+    splitter = Splitter(target.strata(y), originals, test_size, pool_size, n_initial)
     n_pool, n_start = splitter.smallest_pool(seeds), splitter.n_initial
     require(n_pool > n_start, f"A pool of {n_pool} rows leaves none after a start of {n_start}")
     spent = np.r_[0 : min(budget, n_pool - n_start) : batch_size, min(budget, n_pool - n_start)]

@@ -1,14 +1,12 @@
 """Split labelled rows into a start, a pool and a test set."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skal._checks import require
-from skal.inputs.labels import encode, turns
 from skal._arrays import Positions
+from skal._checks import require
+from skal.inputs.labels import turns
 
 
 class Splitter:
@@ -19,17 +17,17 @@ class Splitter:
 
     def __init__(
         self,
-        y: NDArray[Any],
+        strata: Positions,
         originals: Positions,
         test_size: float,
         pool_size: int | None,
         n_initial: int | None,
     ) -> None:
-        self._codes, classes = encode(y)
-        require(len(classes) > 1, "y needs at least two classes")
+        self._codes = strata
+        require(strata.any(), "y needs at least two classes")
         require(isinstance(test_size, Real), f"test_size must be a number, not {test_size!r}")
-        share = test_size / len(y) if isinstance(test_size, Integral) else test_size
-        require(0 < share < 1, f"test_size must leave some of the {len(y)} rows on each side")
+        share = test_size / len(strata) if isinstance(test_size, Integral) else test_size
+        require(0 < share < 1, f"test_size must leave some of the {len(strata)} rows on each side")
         self._originals, self._distinct = originals, np.unique(originals)
         # Each class keeps a row for the pool, and then gets one in the test set.
         counts = np.bincount(self._codes[self._distinct])
@@ -39,7 +37,7 @@ class Splitter:
             "y needs two classes that have two rows or more, not counting copies",
         )
         self._pool_size, self._one_of_each = pool_size, n_initial is None
-        self.n_initial = len(classes) if n_initial is None else n_initial
+        self.n_initial = int(strata.max()) + 1 if n_initial is None else n_initial
 
     def split(self, seed: int) -> tuple[Positions, Positions]:
         """Return a shuffled pool, whose first rows are the start, and a test set."""

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.dummy import DummyClassifier
 
 from skal._checks import require
 from skal._threads import one_blas_thread
 from skal.evaluation.splits import Splitter
 from skal.inputs.estimators import is_fitted, seeded_clone
 from skal.inputs.rows import Rows, as_rows, take
+from skal.inputs.targets import target_of
 from skal.learner import ActiveLearner, unattended
 
 Strategy = Callable[..., Any]
@@ -46,7 +46,7 @@ class Protocol:
             try:
                 learner = ActiveLearner(
                     seeded_clone(self.estimator, seed), _reseeded(strategy, seed), random_state=seed
-                )
+                ).set_pool(X_pool)
                 with unattended():
                     curves[name] = self._play(learner, X_pool, self.y[pool], X_test, self.y[test])
             except Exception as error:
@@ -71,7 +71,7 @@ class Protocol:
             left = np.delete(left, picks)
             model = learner.estimator
             if not is_fitted(model):
-                model = DummyClassifier().fit(learner.X_training, learner.y_training)
+                model = target_of(model).constant_model(np.asarray(learner.y_training))
             curve.append(dict(self.scorer(model, X_test, y_test)))
         return curve
 

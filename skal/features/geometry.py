@@ -1,7 +1,5 @@
 """How the rows lie relative to each other, whatever their labels."""
 
-from dataclasses import dataclass
-
 from array_api_compat import device
 
 from skal._arrays import TINY, Array, as_float, namespace, normalise, spread, total
@@ -12,17 +10,11 @@ MAX_NORM = 25.0  # squared; a typical row's is 1
 FAR = 3.0  # the distance to a label that does not exist; two typical rows are 1.4 apart
 
 
-@dataclass
-class Geometry:
-    """Distances and label-free features of the pool rows."""
-
-    distance: Array  # (episodes, pool rows, all rows)
-    row_features: dict[str, Array]  # each (episodes, pool rows)
-    pool_features: dict[str, Array]  # each (episodes, 1)
-
-
 class Space:
-    """The frame that some rows set, in which they and any later rows are compared.
+    """Centres and scales rows, so that a typical one has length 1, and compares them by kernels.
+
+    The `KERNELS` are ``x·y``, the same with each principal direction weighted by its variance,
+    ``exp(-|x - y|²)``, and the same with a width that reaches about a tenth of the pool.
 
     Parameters
     ----------
@@ -37,7 +29,8 @@ class Space:
     points, norm
         Those rows, as `place` gives them.
     features : dict of (episodes, 1)
-        What the space says of the pool as a whole.
+        Logs of the sum of the squared principal variances (``concentration``), the spread of the
+        squared lengths, the local kernel's ``sharpness``, and the number of columns that vary.
     """
 
     def __init__(self, columns: Array, weights: Array, n_labelled: int) -> None:
@@ -106,21 +99,30 @@ class Space:
         return variances
 
 
-def measure(columns: Array, mass: Array, n_labelled: int) -> tuple[Geometry, Array]:
-    """Return the geometry, and the priors ``(episodes, kernels, rows, rows)``.
+def measure(
+    columns: Array, mass: Array, n_labelled: int
+) -> tuple[Array, dict[str, Array], dict[str, Array], Array]:
+    """Return the pool rows' distances to all rows, their features, the pool's, and the priors.
 
     The arguments are as in `Space`, but ``mass`` says how many rows of the data each stands for.
+    The densities are standardised over the pool, and ``radius`` is a row's length less 1.
     """
     xp, weights = namespace(columns), normalise(mass)
     space = Space(columns, weights, n_labelled)
     priors, squared = space.compare(space.points, space.norm)
-    row_features = {
-        "smooth_density": _density(priors[:, 2], weights),
-        "local_density": _density(priors[:, 3], weights),
-        "radius": xp.sqrt(space.norm).clip(0, 4) - 1,
-    }
-    pool_rows = {name: values[:, n_labelled:] for name, values in row_features.items()}
-    return Geometry(xp.sqrt(squared[:, n_labelled:]), pool_rows, space.features), priors
+    rows = {"radius": xp.sqrt(space.norm).clip(0, 4) - 1}
+    for kernel in "smooth", "local":
+        values = density(priors[:, KERNELS.index(kernel)], weights, weights)
+        values = values - total(values, weights)
+        rows[f"{kernel}_density"] = (values / (spread(values, weights) + 0.01)).clip(-4, 4)
+    rows = {name: values[:, n_labelled:] for name, values in rows.items()}
+    return xp.sqrt(squared[:, n_labelled:]), rows, space.features, priors
+
+
+def density(prior: Array, weights: Array, own_weight: Array | float) -> Array:
+    """Return log(sum_j weight_j * kernel(i, j) + 0.001), less each row's own contribution."""
+    total_kernel = (prior @ weights[..., None])[..., 0] - INTERCEPT - own_weight
+    return namespace(prior).log(total_kernel.clip(0, None) + 1e-3)
 
 
 def _squared(products: Array, norm: Array, other_norm: Array) -> Array:
@@ -136,12 +138,3 @@ def _neighbourhood(squared: Array) -> Array:
     xp = namespace(squared)
     ordered = xp.sort(squared, axis=-1, stable=False)
     return xp.mean(ordered[..., squared.shape[-1] // 10], axis=-1, keepdims=True) + 0.02
-
-
-def _density(prior: Array, weights: Array) -> Array:
-    """Return the standardised log density, without each row's own contribution."""
-    xp = namespace(prior)
-    density = (prior @ weights[..., None])[..., 0] - INTERCEPT - weights
-    density = xp.log(density.clip(0, None) + 1e-3)
-    density = density - total(density, weights)
-    return (density / (spread(density, weights) + 0.01)).clip(-4, 4)

@@ -7,15 +7,15 @@ EMBEDDING_SIZE = 2 * BINS + BINS * BINS
 MAX_COLUMNS = 64
 
 
-def liveliest_columns(columns: Array) -> Array:
+def most_varying_columns(columns: Array) -> Array:
     """Keep the ``MAX_COLUMNS`` of ``(episodes, rows, columns)`` that vary most."""
     if columns.shape[-1] <= MAX_COLUMNS:
         return columns
     xp = namespace(columns)
     # Indicator columns often tie. Where their ones lie settles it, so column order does not.
     ramp = xp.sin(as_float(positions(columns.shape[1], columns)))
-    liveliness = xp.var(columns, axis=1) + 1e-4 * xp.mean(columns * ramp[:, None], axis=1)
-    keep = xp.argsort(-liveliness, axis=-1)[:, None, :MAX_COLUMNS]
+    variance = xp.var(columns, axis=1) + 1e-4 * xp.mean(columns * ramp[:, None], axis=1)
+    keep = xp.argsort(-variance, axis=-1)[:, None, :MAX_COLUMNS]
     return xp.take_along_axis(columns, keep, axis=-1)
 
 

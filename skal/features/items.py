@@ -1,16 +1,12 @@
-"""What a kind of item must provide for a policy to decide on it."""
+"""Items of a stream, as a Q-network sees them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skal._arrays import Array
-from skal.inputs.rows import Rows
-
-Floats = NDArray[np.float32]
+from skal._arrays import Array, Floats
 
 
 @dataclass(frozen=True)
@@ -51,49 +47,10 @@ def join_states(parts: Sequence[States]) -> States:
     return States(features, words)
 
 
-class WindowFeatures(Protocol):
-    """What is worked out once for a learner as it stands, so that each item is quick to measure.
+@dataclass(frozen=True)
+class Step:
+    """What came of offering some items of a stream to a policy."""
 
-    Attributes
-    ----------
-    window : States
-        The measures of the recent items.
-    context : (context features,)
-    """
-
-    window: States
-    context: Floats
-
-    def measure(self, items: Rows) -> States:
-        """Return the measures of new items."""
-
-
-class ItemKind(Protocol):
-    """Rows, or sentences."""
-
-    name: ClassVar[str]
-    measures: ClassVar[tuple[str, ...]]
-    context: ClassVar[tuple[str, ...]]
-    max_pending: ClassVar[int]  # the most unanswered items that decisions keep away from
-
-    @property
-    def word_size(self) -> int:
-        """Numbers in a word's vector; 0 for items that have no words."""
-
-    def read_one(self, item: Any) -> Rows:
-        """Check an item, or a chunk that should hold one, and return a chunk."""
-
-    def read(self, items: Any) -> Rows:
-        """Check a chunk of items."""
-
-    def check(self, learner: Any, items: Rows) -> None:
-        """Raise the error that measuring these items would."""
-
-    def labelled(self, learner: Any) -> Rows:
-        """Return the items that a learner with labels has been taught."""
-
-    def survey(self, learner: Any, window: Rows, pending: Rows) -> WindowFeatures:
-        """Take stock of the learner, the recent items, and those whose labels are awaited."""
-
-    def score(self, learner: Any, items: Rows, labels: Any) -> float:
-        """Say how good the learner is on held-out items. Rewards are changes in this."""
+    n_passed: int  # items dealt with
+    asked: bool  # for the last of them
+    states: States | None  # of all the items offered; None if no choice arose

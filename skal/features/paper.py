@@ -1,10 +1,12 @@
 """The states of Pang et al.'s two methods: two expert features, and either columns or globals."""
 
+from typing import ClassVar
+
 from array_api_compat import device
 
 from skal._arrays import TINY, Array, as_float, namespace, normalise, one_hot, positions, total
-from skal.features.state import Features, Observation, State
 from skal.features.histograms import EMBEDDING_SIZE, bin_membership, embed
+from skal.features.state import Features, Observation, State
 
 PAPER_ROW_FEATURES = ("entropy", "label_distance")
 PAPER_POOL_FEATURES = (
@@ -17,13 +19,15 @@ HORIZON = 20  # the paper's budget; a query is not told the user's
 class _PaperState(State):
     """Uncertainty, and the distance to the nearest row asked for, each rescaled to [0, 1]."""
 
+    row_features: ClassVar[tuple[str, ...]] = PAPER_ROW_FEATURES
+    pool_features: ClassVar[tuple[str, ...]] = ()
     working_rows = 1024
 
-    def _measure(self, columns: Array, described: Array, targets: Array) -> None:
+    def _measure(self, columns: Array, described: Array, mass: Array, targets: Array) -> None:
         xp = namespace(columns)
-        self._columns = described
+        self._columns = self._for_each_rollout(described)
         self._asked = xp.sum(self._targets, axis=1)
-        self._points = columns - normalise(self._mass)[:, None] @ columns
+        self._points = self._for_each_rollout(columns - normalise(mass)[:, None] @ columns)
         self._norms = xp.sum(self._points**2, axis=-1)
         self._nearest = xp.full_like(self._mass, columns.shape[-1])  # squared; none is further
         if n := self._start:
@@ -35,10 +39,10 @@ class _PaperState(State):
         self._asked = self._asked + one_hot(row[1], self._asked.shape[1])[..., 0]
 
     def _note_answers(self, picks: Array, targets: Array) -> None:
-        pass
+        """Ignore them: the paper's features depend on the labels only through the classifier."""
 
     def _read_classifier(self, logits: Array) -> None:
-        _, posterior, commonest = self._beliefs(logits)
+        _, posterior, commonest = self._posterior(logits)
         self._read_posterior(posterior, (positions(len(logits), logits), commonest))
 
     def _read_posterior(self, posterior: Array, positive: tuple[Array, Array]) -> None:
@@ -89,6 +93,8 @@ class AugmentedState(_PaperState):
 class GlobalState(_PaperState):
     """SingleRL's: no columns, but `PAPER_POOL_FEATURES`."""
 
+    pool_features = PAPER_POOL_FEATURES
+
     def observe(self) -> Observation:
         """Describe the pool rows as they stand after the latest pick."""
         xp = namespace(self._mass)
@@ -103,14 +109,15 @@ class GlobalState(_PaperState):
             none[..., :1],
         )
 
-    def _measure(self, columns: Array, described: Array, targets: Array) -> None:
-        super()._measure(columns, described, targets)
+    def _measure(self, columns: Array, described: Array, mass: Array, targets: Array) -> None:
+        super()._measure(columns, described, mass, targets)
         # Not every classifier has weights, so they are read off its logits by least squares.
         xp = namespace(columns)
-        shares = normalise(self._mass)[:, None]
+        shares = normalise(mass)[:, None]
         centred = described - total(described, shares)
         ridge = 1e-5 * xp.eye(centred.shape[1], dtype=centred.dtype, device=device(centred))
-        self._regress = xp.linalg.solve((centred * shares) @ centred.mT + ridge, centred * shares)
+        regress = xp.linalg.solve((centred * shares) @ centred.mT + ridge, centred * shares)
+        self._regress = self._for_each_rollout(regress)
 
     def _read_posterior(self, posterior: Array, positive: tuple[Array, Array]) -> None:
         super()._read_posterior(posterior, positive)

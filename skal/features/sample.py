@@ -3,17 +3,16 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-Positions = NDArray[np.intp]
+from skal._arrays import Floats, Positions
 
 
 def shortlist_and_sample(
-    margins: NDArray[np.floating],
+    margins: Floats,
     size: int,
     rng: np.random.Generator,
     worth_asking: Callable[[Positions], Positions] = np.asarray,
-) -> tuple[Positions, NDArray[np.float32]]:
+) -> tuple[Positions, Floats]:
     """Choose up to ``size`` rows: a third are the closest calls, and the rest are random.
 
     Parameters
@@ -53,7 +52,7 @@ def shortlist_and_sample(
     return np.r_[sample, shortlist], mass.astype(np.float32)
 
 
-def lowest(values: NDArray[np.floating], count: int, rng: np.random.Generator) -> Positions:
+def lowest(values: Floats, count: int, rng: np.random.Generator) -> Positions:
     """Return the positions of the lowest values in order. Ties are random, as pools come sorted."""
     cutoff = np.partition(values, count - 1)[count - 1]
     below, level = np.flatnonzero(values < cutoff), np.flatnonzero(values == cutoff)

@@ -1,17 +1,18 @@
 """What the policy sees of a sentence, in terms that hold for any language and entity types."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
-from skal.inputs.rows import Rows
-from skal.features.items import Floats, States
-from skal.stream.tagging.learner import TaggingLearner
-from skal.inputs.tagger import Tagging
-from skal.inputs.sentences import OUTSIDE, Sentence
+from skal._arrays import Floats
 from skal.encoding.word_vectors import WordVectors, embed_words, shape_vectors
+from skal.features.items import States
+from skal.inputs.rows import Rows
+from skal.inputs.sentences import OUTSIDE, Sentence, Tags
+from skal.inputs.tagger import Tagging
 
 ENCODED_WORDS = 120  # the encoders read this far; the measures read all
 MAX_LABELLED = 2000
@@ -24,21 +25,30 @@ CONTEXT = ("labels", "cold")
 
 
 class SentenceFeatures:
-    """Measures sentences against a tagger, and the words that are labelled or ``pending``."""
+    """Measures sentences against a tagger, and the words that are labelled or ``pending``.
+
+    The first twelve `MEASURES` are log(1 + a sum over the words) - 1. They add up ones, entropies,
+    the chances of being in an entity, of beginning one and of a rare one, capitalised words, those
+    that the tagger misses, and the same for words or endings that no label has. ``surprise`` is
+    log(1 - log p) - 0.5 for the best path's probability p, and ``confidence`` is
+    4 p^(1 / words) - 3.5. ``classes`` is `None` until the tagger is fitted.
+    """
 
     def __init__(
-        self, learner: TaggingLearner, window: Rows, pending: Rows, vectors: WordVectors | None
+        self,
+        tag: Callable[[list[Sentence]], Sequence[Tagging]],
+        classes: Sequence[str] | None,
+        taught: tuple[Sequence[Sentence], Sequence[Tags]],
+        pending: Rows,
+        vectors: WordVectors | None,
     ) -> None:
-        self._learner, self._vectors = learner, vectors
-        labelled = () if learner.X_training is None else learner.X_training[-MAX_LABELLED:]
+        self._tag, self._vectors = _no_opinion if classes is None else tag, vectors
+        labelled, labels = (part[-MAX_LABELLED:] for part in taught)
         self._words = set().union(*map(_lower, labelled), *map(_lower, pending))
         self._endings = {word[-3:] for word in self._words}
 
-        self._fitted = hasattr(learner.estimator, "classes_")
-        classes = list(learner.estimator.classes_) if self._fitted else [OUTSIDE]
-        counts: Counter[str] = Counter()
-        for tags in (learner.y_training or [])[-MAX_LABELLED:]:
-            counts.update(tags)
+        is_cold, classes = classes is None, classes if classes is not None else [OUTSIDE]
+        counts = Counter(chain.from_iterable(labels))
         entity = np.array([tag != OUTSIDE for tag in classes])
         seen = np.array([counts[tag] + 1 for tag in classes])
         rarity = np.sqrt((seen @ entity + 1) / (entity.sum() + 1) / seen)
@@ -46,8 +56,7 @@ class SentenceFeatures:
         self._roles = np.stack([entity, begins, entity * rarity], axis=1)
 
         n_labels = np.log(np.clip(len(labelled), 1, 200)) - 4
-        self.context = np.array([n_labels, 2 * (not self._fitted)], dtype=np.float32)
-        self.window = self.measure(window)
+        self.context = np.array([n_labels, 2 * is_cold], dtype=np.float32)
 
     def measure(self, items: Rows) -> States:
         """Return the measures of sentences, with their words' marginals and vectors."""
@@ -81,10 +90,9 @@ class SentenceFeatures:
         channels = np.c_[np.ones(len(lower)), entity, begin, highest, new, vectors]
         return States(np.array(measures, dtype=np.float32).T, _pad(channels, lengths))
 
-    def _tag(self, sentences: list[Sentence]) -> Sequence[Tagging]:
-        if self._fitted:
-            return self._learner.tag(sentences)
-        return [Tagging([], 1.0, np.ones((len(words), 1))) for words in sentences]
+
+def _no_opinion(sentences: list[Sentence]) -> Sequence[Tagging]:
+    return [Tagging([], 1.0, np.ones((len(words), 1))) for words in sentences]
 
 
 @lru_cache(maxsize=4096)

@@ -2,13 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
-
-from array_api_compat import is_array_api_obj
+from typing import ClassVar
 
 from skal._arrays import Array, as_float, namespace, one_hot, total
-from skal.features.histograms import bin_membership, liveliest_columns
-from skal.features.top_two import beliefs
+from skal.features.histograms import bin_membership, most_varying_columns
+from skal.features.top_two import known_and_posterior
 
 Features = dict[str, Array]
 
@@ -40,28 +38,29 @@ class State(ABC):
         Class codes.
     logits : (episodes, classes, rows)
         With at least two classes, and ``ABSENT`` for those that the classifier does not know.
+    rollouts : int
+        Each start given becomes this many consecutive episodes, which can go their own ways.
     """
 
+    row_features: ClassVar[tuple[str, ...]]  # the names that it offers
+    pool_features: ClassVar[tuple[str, ...]]
     working_rows: ClassVar[int]  # how many pool rows a query can afford to compare at once
 
-    def __init__(self, columns: Array, mass: Array, labels: Array, logits: Array) -> None:
-        xp = namespace(columns)
+    def __init__(
+        self, columns: Array, mass: Array, labels: Array, logits: Array, rollouts: int = 1
+    ) -> None:
+        xp, each = namespace(columns), self._for_each_rollout
         self._start = self._n_labelled = n = labels.shape[-1]
-        self._mass = mass
+        self._rollouts = rollouts
         self._pending: list[Array] = []
+        self._mass = each(mass)
         targets = one_hot(labels, logits.shape[1])
-        self._targets = xp.concat([targets, xp.zeros_like(logits[..., n:])], axis=-1)
-        described = liveliest_columns(columns).mT
-        self._varying = as_float(xp.max(described, axis=-1, keepdims=True) > 0)
-        self._measure(columns, described, targets)
-        self._bins = bin_membership(described)
-        self._read_classifier(logits)
-
-    def repeat(self, count: int) -> None:
-        """Turn each episode into ``count`` consecutive ones that can go their own ways."""
-        bins, self._bins = self._bins, None  # large and constant, so the copies share them
-        _repeat(self, count)
-        self._bins = bins
+        self._targets = each(xp.concat([targets, xp.zeros_like(logits[..., n:])], axis=-1))
+        described = most_varying_columns(columns).mT
+        self._varying = each(as_float(xp.max(described, axis=-1, keepdims=True) > 0))
+        self._measure(columns, described, mass, targets)
+        self._bins = bin_membership(described)  # large and constant, so rollouts share them
+        self._read_classifier(each(logits))
 
     def ask(self, picks: Array) -> None:
         """Mark one pool row of each episode as asked for."""
@@ -83,39 +82,34 @@ class State(ABC):
         """Describe the pool rows as they stand after the latest pick."""
 
     @abstractmethod
-    def _measure(self, columns: Array, described: Array, targets: Array) -> None:
-        """Do what is done once. ``described`` is ``(episodes, embedded columns, rows)``."""
+    def _measure(self, columns: Array, described: Array, mass: Array, targets: Array) -> None:
+        """Compute the parts of the state that no later pick changes, once for each start.
+
+        ``described`` is ``(starts, embedded columns, rows)``.
+        """
 
     @abstractmethod
     def _note_question(self, picks: Array) -> None:
-        """Update what needs no label."""
+        """Update the parts that depend on which rows were asked for, but not on their labels."""
 
     @abstractmethod
     def _note_answers(self, picks: Array, targets: Array) -> None:
-        """Update what does. ``targets`` is ``(episodes, classes, picks)``, one-hot."""
+        """Take in the labels of ``picks``. ``targets`` is ``(episodes, classes, picks)``."""
 
     @abstractmethod
     def _read_classifier(self, logits: Array) -> None:
-        """Work out all that stays the same from one pick of a batch to the next."""
+        """Compute the parts that change with a refit, and not between the picks of a batch."""
 
-    def _beliefs(self, logits: Array) -> tuple[Array, Array, Array]:
+    def _for_each_rollout(self, array: Array) -> Array:
+        return (
+            array if self._rollouts == 1 else namespace(array).repeat(array, self._rollouts, axis=0)
+        )
+
+    def _posterior(self, logits: Array) -> tuple[Array, Array, Array]:
         """Return the known classes ``(episodes, classes, 1)``, the posterior, and a leading class.
 
         That is each episode's commonest. Following it, not "class 1", makes names irrelevant.
         """
         xp = namespace(logits)
-        known, posterior = beliefs(logits, self._targets)
+        known, posterior = known_and_posterior(logits, self._targets)
         return known, posterior, xp.argmax(total(posterior, self._mass[:, None])[..., 0], axis=1)
-
-
-def _repeat(part: Any, count: int) -> Any:
-    """Repeat along the leading axis of every array inside ``part``."""
-    if is_array_api_obj(part):
-        return namespace(part).repeat(part, count, axis=0)
-    if isinstance(part, dict):
-        return {name: _repeat(value, count) for name, value in part.items()}
-    if isinstance(part, list | tuple):
-        return type(part)(_repeat(value, count) for value in part)
-    if hasattr(part, "__dict__"):
-        vars(part).update(_repeat(vars(part), count))
-    return part

@@ -1,5 +1,6 @@
 """Gaussian processes fitted to the labels: cheap second opinions beside any classifier."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from array_api_compat import device
@@ -37,13 +38,13 @@ def regress(priors: Array, targets: Array) -> tuple[Array, Array, Evidence]:
     xp, n = namespace(priors), targets.shape[-1]
     noise = NOISE * xp.eye(n, dtype=priors.dtype, device=device(priors))
     whiten = invert_lower(xp.linalg.cholesky(priors[..., :n, :n] + noise))
-    surprises = targets[:, None] @ whiten.mT
+    whitened_targets = targets[:, None] @ whiten.mT
     evidence = Evidence(
-        xp.sum(surprises**2, axis=(-2, -1)),
-        xp.sum(xp.sum(surprises, axis=-2) ** 2, axis=-1),
+        xp.sum(whitened_targets**2, axis=(-2, -1)),
+        xp.sum(xp.sum(whitened_targets, axis=-2) ** 2, axis=-1),
         -2 * xp.sum(xp.log(xp.linalg.diagonal(whiten)), axis=-1),
     )
-    return whiten, surprises, evidence
+    return whiten, whitened_targets, evidence
 
 
 class Surrogates:
@@ -57,15 +58,21 @@ class Surrogates:
     priors : (episodes, kernels, rows, rows)
         Prior covariances, labelled rows first.
     targets : (episodes, classes, labelled rows)
+    repeat : callable
+        Turns an array for each start into one for each episode.
     """
 
-    def __init__(self, priors: Array, targets: Array) -> None:
+    def __init__(self, priors: Array, targets: Array, repeat: Callable[[Array], Array]) -> None:
         n = targets.shape[-1]
-        whiten, surprises, self.evidence = regress(priors, targets)
+        whiten, whitened_targets, evidence = regress(priors, targets)
         basis = whiten @ priors[..., :n, n:]
-        self.mean = surprises @ basis  # (episodes, kernels, classes, pool rows)
-        self.covariance = -basis.mT @ basis
-        self.covariance += priors[..., n:, n:]
+        covariance = -basis.mT @ basis
+        covariance += priors[..., n:, n:]
+        self.mean = repeat(whitened_targets @ basis)  # (episodes, kernels, classes, pool rows)
+        self.covariance = repeat(covariance)
+        self.evidence = Evidence(
+            repeat(evidence.squares), repeat(evidence.shared_squares), repeat(evidence.log_volume)
+        )
         self._waiting: list[tuple[Array, Array, Array]] = []
 
     def ask(self, picks: Array) -> None:
@@ -83,9 +90,9 @@ class Surrogates:
         xp = namespace(targets)
         episodes = positions(len(targets), targets)
         for index, (picks, basis, deviation) in enumerate(self._waiting):
-            surprise = (targets[:, None, :, index] - self.mean[episodes, :, :, picks]) / deviation
-            self.mean += surprise[..., None] * basis[..., None, :]
-            self.evidence.squares += xp.sum(surprise**2, axis=-1)
-            self.evidence.shared_squares += xp.sum(surprise, axis=-1) ** 2
+            residual = (targets[:, None, :, index] - self.mean[episodes, :, :, picks]) / deviation
+            self.mean += residual[..., None] * basis[..., None, :]
+            self.evidence.squares += xp.sum(residual**2, axis=-1)
+            self.evidence.shared_squares += xp.sum(residual, axis=-1) ** 2
             self.evidence.log_volume += 2 * xp.log(deviation[..., 0])
         self._waiting = []

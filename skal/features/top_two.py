@@ -1,71 +1,99 @@
-"""The classifier's opinion of each row, in terms that hold for any classes under any names."""
+"""Each row's two likeliest classes. Features speak of these, so they hold for any classes."""
 
 from dataclasses import dataclass
+from typing import Self
 
-from skal._arrays import Array, as_float, is_below, namespace, normalise, positions, spread
+from array_api_compat import is_torch_array
+
+from skal._arrays import Array, as_float, is_below, namespace, normalise, one_hot, positions, spread
 
 ABSENT = -1e4
 """The logit of a class that the classifier does not know."""
 
 
 @dataclass
-class Verdict:
-    """Each pool row's two likeliest classes, and how close the call is."""
+class TopTwoClasses:
+    """The likeliest and second likeliest class of each row, and how close the call is."""
 
     first: Array  # (episodes, classes, rows), one-hot
     second: Array
-    rivals: Array  # marks the second class and every other known one but the first
-    margin: Array  # (episodes, rows), in logits
-    scale: Array  # (episodes, 1), the typical margin
-    boundary: Array  # (episodes, rows), weights that sum to one, largest on close calls
-    weights: Array  # (episodes, rows), each row's share of the unlabelled pool
+    contrast: Array  # first - second
+    margin: Array  # (episodes, rows): the first's logit less the second's
 
-    @property
-    def contrast(self) -> Array:
-        """+1 for the first class and -1 for the second, ``(episodes, classes, rows)``."""
-        return self.first - self.second
+    @classmethod
+    def rank(cls, logits: Array, known: Array, tie_break: Array) -> Self:
+        """Rank the classes for each row of ``logits``, ``(episodes, classes, rows)``.
+
+        ``tie_break`` has the same shape. Forests tie often, and an unfitted classifier always
+        does. Classes that are not ``known``, ``(episodes, classes, 1)``, come last.
+        """
+        scores = relative_logits(logits) + 1e-4 * tie_break
+        order = scores - 100 * (1 - known)
+        first = _highest(order)
+        second = _highest(order - 1000 * first)
+        contrast = first - second
+        return cls(first, second, contrast, margin_between(scores, contrast, known))
+
+    def of_both(self, name: str, by_class: Array) -> dict[str, Array]:
+        """Look a value up for each row's first class and its second, as two named features."""
+        return {
+            f"first_{name}": (by_class * self.first).sum(1),
+            f"second_{name}": (by_class * self.second).sum(1),
+        }
 
 
-def judge(logits: Array, known: Array, hint: Array, weights: Array) -> Verdict:
-    """Rank the classes for each row of ``logits``, ``(episodes, classes, rows)``.
+@dataclass
+class CloseCalls:
+    """Where the decision boundary runs through a pool."""
 
-    ``hint`` has the same shape and breaks ties. Forests tie often, and an unfitted or constant
-    classifier always does. Classes that are not ``known``, ``(episodes, classes, 1)``, come last.
+    top: TopTwoClasses
+    weights: Array  # (episodes, rows): each row's share of the unlabelled pool
+    scale: Array  # (episodes, 1): the root mean square margin
+    boundary: Array  # (episodes, rows): weight * exp(-2 (margin / scale)²), scaled to sum to 1
+
+    @classmethod
+    def find(cls, top: TopTwoClasses, weights: Array) -> Self:
+        """Weigh each row by how close its call is."""
+        scale = spread(top.margin, weights)
+        closeness = namespace(weights).exp((-2 * (top.margin / scale) ** 2).clip(-20, None))
+        return cls(top, weights, scale, normalise(weights * closeness))
+
+
+def relative_logits(logits: Array) -> Array:
+    """Subtract each row's highest logit from ``(episodes, classes, rows)``, down to -50."""
+    return (logits - namespace(logits).max(logits, axis=1, keepdims=True)).clip(-50, None)
+
+
+def margin_between(scores: Array, contrast: Array, known: Array) -> Array:
+    """Return the first class's score less the second's, or 0 while one class at most is known."""
+    return (scores * contrast).sum(1).clip(0, None) * (known.sum(1) > 1)
+
+
+def known_and_posterior(logits: Array, targets: Array) -> tuple[Array, Array]:
+    """Mark the classes that are labelled or that the classifier knows, ``(episodes, classes, 1)``.
+
+    Also return the posterior over them.
     """
-    xp = namespace(logits)
-    best = xp.max(logits, axis=1, keepdims=True)
-    scores = (logits - best).clip(-50, None) + 1e-4 * hint
-    order = scores - 100 * (1 - known)
-    first = _leader(order)
-    second = _leader(order - 1000 * first)
-    margin = xp.sum(scores * (first - second), axis=1).clip(0, None)
-    margin = margin * as_float(xp.sum(known, axis=1) > 1)
-    scale = spread(margin, weights)
-    boundary = normalise(weights * xp.exp((-2 * (margin / scale) ** 2).clip(-20, None)))
-    return Verdict(
-        first, second, xp.maximum(known - first, second), margin, scale, boundary, weights
-    )
-
-
-def beliefs(logits: Array, targets: Array) -> tuple[Array, Array]:
-    """Return the known classes ``(episodes, classes, 1)``, and the posterior over them."""
     xp = namespace(logits)
     taught = as_float(xp.sum(targets, axis=-1, keepdims=True) > 0)
     known = xp.maximum(taught, as_float(logits[..., :1] > ABSENT))
     # Before any fit every logit is ABSENT; classes that nobody has seen must not count.
-    return known, posteriors(logits - 100 * (1 - known)) * known
+    return known, softmax(logits - 100 * (1 - known)) * known
 
 
-def posteriors(logits: Array) -> Array:
+def softmax(logits: Array) -> Array:
     """Apply the softmax across the classes of ``(episodes, classes, rows)``."""
     xp = namespace(logits)
     odds = xp.exp((logits - xp.max(logits, axis=1, keepdims=True)).clip(-20, None))
-    return odds / xp.sum(odds, axis=1, keepdims=True)
+    return odds / odds.sum(1)[:, None]
 
 
-def _leader(scores: Array) -> Array:
-    """Mark the first highest class. On torch, an argmax along a short axis is ten times slower."""
-    xp = namespace(scores)
-    precedence = scores.shape[1] - as_float(positions(scores.shape[1], scores))[:, None]
+def _highest(scores: Array) -> Array:
+    """Mark the first highest class."""
+    xp, n_classes = namespace(scores), scores.shape[1]
+    if not is_torch_array(scores):
+        return one_hot(scores.argmax(1), n_classes)
+    # On torch, an argmax along a short axis is ten times slower than this.
+    precedence = n_classes - as_float(positions(n_classes, scores))[:, None]
     tied = (1 - is_below(scores, xp.max(scores, axis=1, keepdims=True))) * precedence
     return 1 - is_below(tied, xp.max(tied, axis=1, keepdims=True))

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skal._arrays import Floats, Positions
 from skal._checks import require
 from skal.inputs.identity import fingerprints
-from skal.inputs.labels import as_labels, join_labels
 from skal.inputs.rows import Rows, aligned, as_rows, check_alike, copy_rows, join, keys, take
+from skal.inputs.targets import Target
 
 
 class RepeatedRowWarning(UserWarning):
@@ -22,24 +23,25 @@ class RepeatedRowWarning(UserWarning):
 class Examples:
     """Rows and their labels. ``weights`` has the fit parameters with a value for each row."""
 
+    target: Target
     rows: Rows
     labels: NDArray[Any]
-    weights: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    weights: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, X: Any, y: Any, weights: Mapping[str, Any] | None = None) -> Self:
+    def read(cls, target: Target, X: Any, y: Any, weights: Mapping[str, Any] | None = None) -> Self:
         """Check and copy what a user passed."""
         rows = as_rows(X, "X")
         checked = {name: _as_weights(one, rows, name) for name, one in (weights or {}).items()}
-        return cls(copy_rows(rows), as_labels(y, rows), checked)
+        return cls(target, copy_rows(rows), target.read(y, rows), checked)
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, positions: NDArray[np.intp]) -> Self:
+    def take(self, positions: Positions) -> Self:
         """Select examples by position."""
         weights = {name: values[positions] for name, values in self.weights.items()}
-        return type(self)(take(self.rows, positions), self.labels[positions], weights)
+        return type(self)(self.target, take(self.rows, positions), self.labels[positions], weights)
 
     def added(self, new: Self) -> Self:
         """Append examples. One with the index and the values of an earlier one replaces that."""
@@ -47,7 +49,7 @@ class Examples:
         kept = self
         if self._have_keys(new.rows):
             kept = self.take(np.flatnonzero(self._match(new.rows, by_key=True) < 0))
-        labels = join_labels(self.labels, new.labels)[len(self) :]
+        labels = self.target.join(self.labels, new.labels)[len(self) :]
         if not self._have_keys(new.rows):
             match = self._match(new.rows, by_key=False)
             if (self.labels != labels[match])[match >= 0].any():
@@ -56,19 +58,21 @@ class Examples:
             name: np.concatenate([one.weights.get(name, np.ones(len(one))) for one in (kept, new)])
             for name in self.weights | new.weights
         }
-        return type(self)(join(kept.rows, new.rows), np.r_[kept.labels, labels], weights)
+        return type(self)(
+            self.target, join(kept.rows, new.rows), np.r_[kept.labels, labels], weights
+        )
 
     def relabelled(self, new: Self) -> Self:
         """Give the labels of ``new`` to its rows, which must be among these."""
         match, everyone = self._find(new.rows), np.arange(len(self))
-        labels = join_labels(self.labels, new.labels)
+        labels = self.target.join(self.labels, new.labels)
         return replace(self, labels=labels[np.where(match < 0, everyone, len(self) + match)])
 
     def without(self, X: Rows) -> Self:
         """Remove rows, which must be among these."""
         return self.take(np.flatnonzero(self._find(X) < 0))
 
-    def _find(self, X: Rows) -> NDArray[np.intp]:
+    def _find(self, X: Rows) -> Positions:
         """Like `_match`, but every row of ``X`` must be found. An index tells copies apart."""
         check_alike(X, "X", self.rows, "the rows taught have")
         ours, theirs = (fingerprints(rows, np.arange(rows.shape[0])) for rows in (self.rows, X))
@@ -80,7 +84,7 @@ class Examples:
                 return match
         return self._match(X, by_key=False)
 
-    def _match(self, X: Rows, by_key: bool) -> NDArray[np.intp]:
+    def _match(self, X: Rows, by_key: bool) -> Positions:
         """Return, for each of these rows, the position of an equal one in ``X``, or -1."""
 
         def identities(rows: Rows) -> list[Any]:
@@ -94,7 +98,7 @@ class Examples:
         return keys(X) is not None and hasattr(self.rows, "iloc")
 
 
-def _as_weights(values: Any, X: Rows, name: str) -> NDArray[np.float64]:
+def _as_weights(values: Any, X: Rows, name: str) -> Floats:
     weights = np.array(aligned(values, X, name), dtype=float)
     weights = np.full(X.shape[0], weights) if weights.ndim == 0 else weights
     require(

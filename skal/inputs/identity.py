@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from skal._arrays import Positions
 from skal.inputs.labels import is_missing
 from skal.inputs.rows import NUMBER, Rows, cells, chunks, take
 
 
-def fingerprints(X: Rows, positions: NDArray[np.intp]) -> NDArray[np.uint64]:
+def fingerprints(X: Rows, positions: Positions) -> NDArray[np.uint64]:
     """Hash the rows at ``positions``. Equal rows hash alike whatever their container or dtype.
 
     Hashes of text differ between processes: compare them, but never store or order by them.
@@ -46,7 +47,7 @@ def _spelt(cell: object) -> str:
     return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)  # NumPy would abridge it
 
 
-def find_copies(X: Rows) -> NDArray[np.intp]:
+def find_copies(X: Rows) -> Positions:
     """Return, for each row, the position of the first that equals it."""
     hashes = fingerprints(X, np.arange(X.shape[0]))
     _, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skal._arrays import Positions
 from skal._checks import require
 from skal.inputs.rows import NUMBER, Rows, aligned
 
@@ -63,17 +64,7 @@ def is_missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
     )
 
 
-def join_labels(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
-    """Append labels, refusing to turn numbers into text or to pass the limit on classes."""
-    require(
-        (old.dtype.kind in "UO") == (new.dtype.kind in "UO"),
-        f"The new labels, such as {new[0]!r}, and the earlier ones, such as {old[0]!r}, "
-        "mix text with numbers",
-    )
-    return np.concatenate([old, new])
-
-
-def encode(labels: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+def encode(labels: NDArray[Any]) -> tuple[Positions, NDArray[Any]]:
     """Return codes and classes. Codes follow first appearance, so names never affect them."""
     classes, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
     check_class_count(len(classes))
@@ -81,7 +72,7 @@ def encode(labels: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
     return np.argsort(order)[codes], classes[order]
 
 
-def turns(values: NDArray[Any]) -> NDArray[np.intp]:
+def turns(values: NDArray[Any]) -> Positions:
     """Count, for each value, the equal ones that come before it."""
     grouped = np.argsort(values, kind="stable")
     turn = np.empty(len(values), dtype=np.intp)

@@ -2,17 +2,15 @@
 
 from contextlib import nullcontext
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skal.inputs.estimators.adapter import Adapter, adapt
-from skal.inputs.estimators.checks import can_score, check_classifier
-from skal.inputs.estimators.fitting import blank_clone
-from skal.inputs.identity import fingerprints
-from skal.inputs.labels import as_labels, join_labels
+from skal._arrays import Floats
+from skal.inputs.estimators import Adapter, adapt, blank_clone, can_score
+from skal.inputs.identity import find_copies
 from skal.inputs.rows import Rows, as_rows, join, take
+from skal.inputs.targets import target_of
 
 
 class Consensus:
@@ -26,7 +24,7 @@ class Consensus:
     def __sklearn_clone__(self) -> Any:
         return blank_clone(self.estimator)
 
-    def predict_proba(self, X: Rows) -> NDArray[np.float64]:
+    def predict_proba(self, X: Rows) -> Floats:
         """Return ``(rows, classes)`` probabilities."""
         votes = np.zeros((X.shape[0], len(self.classes_)))
         for member in self._members:
@@ -34,26 +32,42 @@ class Consensus:
         return votes / len(self._members)
 
 
-def read_learner(learner: Any) -> tuple[Any, Any, Any]:
-    """Return the estimator, labelled rows and labels of a learner, committee or bare classifier."""
+class Learned(NamedTuple):
+    """What a strategy needs of a learner."""
+
+    estimator: Any
+    rows: Any = None
+    labels: Any = None
+    pool: Any = None  # the `Pool` that skal's learner passes to its estimator
+
+
+def read_learner(learner: Any) -> Learned:
+    """Read a learner, a committee or a bare classifier."""
     if hasattr(learner, "learner_list"):
         return _read_committee(learner.learner_list)
-    if hasattr(learner, "X_training"):
-        with getattr(learner, "_lock", nullcontext()):  # another thread may be teaching it
-            return learner.estimator, learner.X_training, learner.y_training
-    return learner, None, None
+    if not hasattr(learner, "X_training"):
+        return Learned(learner)
+    with getattr(learner, "_lock", nullcontext()):  # another thread may be teaching it
+        pool = getattr(learner, "_pool", None)
+        return Learned(learner.estimator, learner.X_training, learner.y_training, pool)
 
 
-def _read_committee(learners: list[Any]) -> tuple[Any, Rows | None, NDArray[Any] | None]:
+def count_labels(learner: Any) -> int:
+    """Count the labels held, by all members of a committee."""
+    held = (read_learner(one).labels for one in getattr(learner, "learner_list", (learner,)))
+    return sum(len(labels) for labels in held if labels is not None)
+
+
+def _read_committee(learners: list[Any]) -> Learned:
     """Return the members' consensus, and the labelled rows that any of them holds."""
-    estimators = [check_classifier(learner.estimator) for learner in learners]
-    fitted = [adapt(one) for one in estimators if can_score(one)]
-    consensus = Consensus(fitted) if fitted else estimators[0]
+    target, *_ = [target_of(learner.estimator) for learner in learners]
+    fitted = [adapt(one.estimator) for one in learners if can_score(one.estimator)]
+    consensus = Consensus(fitted) if fitted else learners[0].estimator
     taught = [learner for learner in learners if learner.X_training is not None]
     if not taught:
-        return consensus, None, None
+        return Learned(consensus)
     parts = [as_rows(learner.X_training, "X_training") for learner in taught]
-    labels = [as_labels(one.y_training, X) for one, X in zip(taught, parts, strict=True)]
-    X, y = reduce(join, parts), reduce(join_labels, labels)
-    distinct = np.sort(np.unique(fingerprints(X, np.arange(len(y))), return_index=True)[1])
-    return consensus, take(X, distinct), y[distinct]
+    labels = [target.read(one.y_training, X) for one, X in zip(taught, parts, strict=True)]
+    X, y = reduce(join, parts), reduce(target.join, labels)
+    distinct = np.unique(find_copies(X))
+    return Learned(consensus, take(X, distinct), y[distinct])

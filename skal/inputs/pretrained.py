@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skal._arrays import Positions
 from skal.inputs.estimators.adapter import adapt
 from skal.inputs.estimators.fitting import TooFewLabelsError
 from skal.inputs.examples import Examples
@@ -51,7 +52,7 @@ def is_outgrown(pretrained: Any, examples: Examples, fit: Callable[[Examples], A
 
 
 def wins_cross_validation(
-    refit_scores: Callable[[NDArray[np.intp], NDArray[np.intp]], Any], rival_scores: NDArray[Any]
+    refit_scores: Callable[[Positions, Positions], Any], rival_scores: NDArray[Any]
 ) -> bool:
     """Say whether refits beat a rival on held-out examples, by a sign test at two deviations.
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from skal._arrays import Positions
 from skal._checks import require
 
 Rows: TypeAlias = Any
@@ -71,7 +72,7 @@ def declared_categories(X: Rows) -> list[int]:
     return [column for column, dtype in enumerate(dtypes) if dtype.name == "category"]
 
 
-def take(X: Rows, positions: NDArray[np.intp] | slice) -> Rows:
+def take(X: Rows, positions: Positions | slice) -> Rows:
     """Select rows by position, whatever the index. They keep their index and their container."""
     if isinstance(X, list | tuple):
         return [X[position] for position in np.arange(len(X))[positions]]

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
+from skal._arrays import Floats
 from skal.inputs.sentences import Sentence, Tags
 
 
@@ -16,7 +14,7 @@ class Tagging(NamedTuple):
     """The best sequence of tags."""
     probability: float
     """That of the whole sequence."""
-    marginals: NDArray[np.floating]
+    marginals: Floats
     """``(words, classes)``: each tag's probability, in the order of the tagger's ``classes_``."""
 
 

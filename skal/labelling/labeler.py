@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
+from skal._arrays import Positions
 from skal._checks import require
 from skal._files import check_destination, write_atomically
 from skal.labelling.model import Codes, TableModel
@@ -17,7 +18,6 @@ from skal.sheets import Table, check_writable, write_sheet
 from skal.sheets.classes import UNLABELLED
 from skal.sheets.table import ORIGIN
 from skal.sheets.text import key
-from skal._arrays import Positions
 
 WINDOW = 10  # labels over which the change in predictions is measured
 WATCHED = 2000  # rows on which it is

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from skal.inputs.identity import fingerprints
+from skal._arrays import Positions
 from skal.encoding.vectoriser import Vectoriser
+from skal.inputs.identity import fingerprints
 from skal.learner import ActiveLearner
 from skal.policy import Policy, PolicySource
-from skal._arrays import Positions
 from skal.strategy import MetaRLQueryStrategy
 
 Codes = NDArray[np.intp]

@@ -1,7 +1,18 @@
-"""The policy: its network, its file format and the weights that ship with skal."""
+"""The policies: their networks, their file format and the weights that ship with skal."""
 
-from skal.policy.networks import Architecture
-from skal.policy.policy import Policy, PolicySource
+from skal.policy.networks import MLPGAL, Architecture, SingleRL
+from skal.policy.policy import Policy, PolicySource, StreamPolicy, StreamPolicySource
+from skal.policy.q_network import QArchitecture
 from skal.policy.stored import PolicyFileError
 
-__all__ = ["Architecture", "Policy", "PolicyFileError", "PolicySource"]
+__all__ = [
+    "MLPGAL",
+    "Architecture",
+    "Policy",
+    "PolicyFileError",
+    "PolicySource",
+    "QArchitecture",
+    "SingleRL",
+    "StreamPolicy",
+    "StreamPolicySource",
+]

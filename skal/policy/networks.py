@@ -1,82 +1,82 @@
-"""The policy network, and the meta-network that writes its encoder for any number of columns."""
+"""The networks that score the rows of a pool. Each is written once, for NumPy and torch."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from itertools import pairwise
+from typing import ClassVar, Self
 
 from skal._arrays import Array, namespace
 from skal._checks import require
+from skal.features import AugmentedState, GlobalState, Observation, RichState, State
+from skal.features.histograms import EMBEDDING_SIZE
 from skal.policy.layers import Weights, dense, dense_shapes, relu
-from skal.features import (
-    EMBEDDING_SIZE,
-    PAPER_POOL_FEATURES,
-    PAPER_ROW_FEATURES,
-    POOL_FEATURES,
-    ROW_FEATURES,
-    AugmentedState,
-    GlobalState,
-    Observation,
-    RichState,
-    State,
-)
 
-_OFFERED: dict[type[State], tuple[tuple[str, ...], tuple[str, ...]]] = {
-    RichState: (ROW_FEATURES, POOL_FEATURES),
-    AugmentedState: (PAPER_ROW_FEATURES, ()),
-    GlobalState: (PAPER_ROW_FEATURES, PAPER_POOL_FEATURES),
-}
+
+@dataclass(frozen=True)
+class Inputs:
+    """An observation, cut down to the features that one network reads."""
+
+    rows: Array  # (episodes, row features, rows)
+    pool: Array  # (episodes, pool features)
+    columns: Array  # (episodes, columns, rows)
+    embeddings: Array  # (episodes, columns, EMBEDDING_SIZE)
+    varying: Array  # (episodes, columns, 1)
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        """Make one batch of several that have the same shape."""
+        concat = namespace(batches[0].rows).concat
+        return cls(*(concat([getattr(one, f.name) for one in batches]) for f in fields(cls)))
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """The sizes of a policy's networks, and the expert features that they read.
+    """skal's own network: its sizes, and the expert features that it reads.
+
+    A meta-network turns each column's histograms into that column's weights in an encoder. The
+    row's code joins its expert features, and a perceptron scores them.
 
     Attributes
     ----------
     row_features, pool_features : tuple of str
-        Names of the features of each row, and of the pool as a whole: skal's own, or the paper's.
-        A meta-network treats the paper's row features as further columns, as the paper does.
+        Names of the features of each row, and of the pool as a whole.
     meta_hidden : int
         Hidden units of the meta-network's encoder and decoder; 0 for no meta-network.
     code : int
         Numbers that a row's columns are encoded into.
     context : int
-        Hidden units that sum up the pool. With 0, its features are appended to each row's.
+        Hidden units that sum up the pool. They shift the perceptron's first layer and write its
+        last, so that it can weigh the features differently with 5 labels and with 500. With 0, the
+        pool's features are appended to each row's.
     hidden : tuple of int
-        Layers of the network that scores each row.
+        Layers of the perceptron.
     """
 
-    row_features: tuple[str, ...] = ROW_FEATURES
-    pool_features: tuple[str, ...] = POOL_FEATURES
+    state: ClassVar[type[State]] = RichState
+    rows_interact: ClassVar[bool] = False
+    """Whether a row's score depends on the other rows given to `forward`, as with attention.
+
+    Training backpropagates through a few rows of each state, which is right only if it does not.
+    """
+
+    row_features: tuple[str, ...] = RichState.row_features
+    pool_features: tuple[str, ...] = RichState.pool_features
     meta_hidden: int = 24
     code: int = 8
     context: int = 64
     hidden: tuple[int, ...] = (96, 48)
 
     def __post_init__(self) -> None:
-        rows, pool = _OFFERED[self.state]
-        unknown = (set(self.row_features) - set(rows)) | (set(self.pool_features) - set(pool))
+        unknown = set(self.row_features) - set(self.state.row_features)
+        unknown |= set(self.pool_features) - set(self.state.pool_features)
         require(not unknown, f"The network reads features that this skal lacks: {sorted(unknown)}")
 
-    @property
-    def state(self) -> type[State]:
-        """The kind of state that offers the features."""
-        if tuple(self.row_features) != PAPER_ROW_FEATURES:
-            return RichState
-        return AugmentedState if self.meta_hidden else GlobalState
-
-    @property
-    def augmented(self) -> bool:
-        """Whether the row features reach the network only as columns, through the encoder."""
-        return self.state is AugmentedState
-
-    def layers(self) -> dict[str, tuple[int, int]]:
-        """Return each dense layer's outputs and inputs."""
-        layers, width = {}, 0 if self.augmented else len(self.row_features)
-        if self.meta_hidden:
-            width += self.code
-            for name in ("encoder", "decoder"):
-                layers[f"{name}.0"] = self.meta_hidden, EMBEDDING_SIZE
-                layers[f"{name}.1"] = self.code, self.meta_hidden
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Return the shape of every array of weights."""
+        layers, width = {}, self._row_width()
+        for name in ("encoder", "decoder") if self.meta_hidden else ():
+            layers[f"{name}.0"] = self.meta_hidden, EMBEDDING_SIZE
+            layers[f"{name}.1"] = self.code, self.meta_hidden
         if self.context:
             layers["context.0"] = self.context, len(self.pool_features) + self.meta_hidden
             layers["context.1"] = self.context, self.context
@@ -85,80 +85,110 @@ class Architecture:
         else:
             width += len(self.pool_features)
             layers["output"] = 1, self.hidden[-1]
-        sizes = enumerate(pairwise((width, *self.hidden)))
-        return layers | {f"hidden.{i}": (outputs, inputs) for i, (inputs, outputs) in sizes}
+        for depth, (inputs, outputs) in enumerate(pairwise((width, *self.hidden))):
+            layers[f"hidden.{depth}"] = outputs, inputs
+        shapes = dense_shapes(layers)
+        if not self.context:
+            del shapes["output.bias"]  # it would move all scores alike
+        return shapes
 
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Return the shape of every array of weights."""
-        return dense_shapes(self.layers())
+    def read(self, seen: Observation) -> Inputs:
+        """Gather the features that the network names."""
+        xp = namespace(seen.columns)
+        rows = xp.stack([seen.row_features[name] for name in self.row_features], axis=1)
+        named = [seen.pool_features[name] for name in self.pool_features]
+        pool = (xp.concat(named, axis=1) if named else rows[:, :0, 0]).clip(-8, 8)
+        return Inputs(rows.clip(-8, 8), pool, seen.columns, seen.embeddings, seen.varying)
+
+    def keep_rows(self, inputs: Inputs, rows: Array) -> Inputs:
+        """Keep only ``rows``, ``(episodes, count)``, of each episode, with the scores they had."""
+        require(not self.rows_interact, f"{type(self).__name__} cannot score a few rows alone")
+        take, index = namespace(rows).take_along_axis, rows[:, None]
+        features, columns = (take(part, index, axis=2) for part in (inputs.rows, inputs.columns))
+        return replace(inputs, rows=features, columns=columns)
+
+    def forward(self, weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
+        """Return each row's score ``(episodes, rows)`` and code ``(episodes, rows, code)``."""
+        code, summary = inputs.rows.mT[..., :0], inputs.pool[:, :0]
+        if self.meta_hidden:
+            encoder, shares, summary = _write_encoder(weights, inputs)
+            code = inputs.columns.mT @ (4 * encoder * shares)
+        rows = namespace(code).concat([inputs.rows.mT, code], axis=-1)
+        return self._perceptron(weights, rows, inputs.pool, summary), code
+
+    def reconstruction_error(
+        self, weights: Weights, inputs: Inputs, code: Array, rows: slice = slice(None)
+    ) -> Array:
+        """Return the mean squared error of some rows, rebuilt by the meta-network's decoder."""
+        if not self.meta_hidden:
+            return code.sum()  # of nothing
+        decoder = dense(weights, "decoder.1", relu(dense(weights, "decoder.0", inputs.embeddings)))
+        error = (decoder @ code[:, rows].mT - inputs.columns[..., rows]) * inputs.varying
+        return (error * error).sum() / (inputs.varying.sum().clip(1, None) * error.shape[-1])
+
+    def _row_width(self) -> int:
+        return len(self.row_features) + (self.code if self.meta_hidden else 0)
+
+    def _perceptron(self, weights: Weights, rows: Array, pool: Array, summary: Array) -> Array:
+        width, first = rows.shape[-1], weights["hidden.0.weight"]
+        if self.context:
+            context = relu(
+                dense(weights, "context.0", namespace(pool).concat([pool, summary], axis=1))
+            )
+            context = relu(dense(weights, "context.1", context))
+            shift, last = (
+                dense(weights, "shift", context),
+                dense(weights, "output", context)[:, None],
+            )
+        else:
+            shift, last = pool @ first[:, width:].mT, weights["output.weight"]
+        hidden = rows @ first[:, :width].mT
+        hidden += (weights["hidden.0.bias"] + shift)[:, None]
+        hidden = relu(hidden)
+        for depth in range(1, len(self.hidden)):
+            hidden = relu(dense(weights, f"hidden.{depth}", hidden))
+        return (last @ hidden.mT)[:, 0]
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """An observation, cut down to the features that one architecture reads."""
+class MLPGAL(Architecture):
+    """Pang et al.'s network. The two expert features reach it only as further columns."""
 
-    rows: Array  # (episodes, row features, rows)
-    pool: Array  # (episodes, pool features)
-    columns: Array  # (episodes, columns, rows)
-    embeddings: Array  # (episodes, columns, EMBEDDING_SIZE)
-    varying: Array  # (episodes, columns, 1)
+    state: ClassVar[type[State]] = AugmentedState
 
+    row_features: tuple[str, ...] = AugmentedState.row_features
+    pool_features: tuple[str, ...] = ()
+    meta_hidden: int = 100
+    code: int = 100
+    context: int = 0
+    hidden: tuple[int, ...] = (50, 10)
 
-def read(architecture: Architecture, seen: Observation) -> Inputs:
-    """Gather the features that ``architecture`` names."""
-    xp = namespace(seen.columns)
-    rows = xp.stack([seen.row_features[name] for name in architecture.row_features], axis=1)
-    named = [seen.pool_features[name] for name in architecture.pool_features]
-    pool = xp.concat(named, axis=1) if named else rows[:, :0, 0]
-    return Inputs(rows.clip(-8, 8), pool.clip(-8, 8), seen.columns, seen.embeddings, seen.varying)
+    def forward(self, weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
+        """Return each row's score ``(episodes, rows)`` and code ``(episodes, rows, code)``."""
+        encoder, _, summary = _write_encoder(weights, inputs)
+        code = relu(inputs.columns.mT @ encoder)  # constant columns are zero, so they add nothing
+        return self._perceptron(weights, code, inputs.pool, summary), code
 
-
-def forward(architecture: Architecture, weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
-    """Return each row's score ``(episodes, rows)`` and code ``(episodes, rows, code)``.
-
-    The meta-network turns each column's embedding into that column's encoder weights. A summary
-    of the pool shifts the first layer and writes the last, so one network can weigh the features
-    differently with 5 labels and with 500.
-    """
-    xp = namespace(inputs.rows)
-    code, described = _encode(architecture, weights, inputs)
-    hidden = code if architecture.augmented else xp.concat([inputs.rows.mT, code], axis=-1)
-    width, first = hidden.shape[-1], weights["hidden.0.weight"]
-    if architecture.context:
-        context = xp.concat([inputs.pool, described], axis=1)
-        context = relu(dense(weights, "context.1", relu(dense(weights, "context.0", context))))
-        shift, last = dense(weights, "shift", context), dense(weights, "output", context)[:, None]
-    else:  # the output's bias would move all scores alike, so it is left out
-        shift, last = inputs.pool @ first[:, width:].mT, weights["output.weight"]
-    hidden = hidden @ first[:, :width].mT
-    hidden += (weights["hidden.0.bias"] + shift)[:, None]
-    hidden = relu(hidden)
-    for depth in range(1, len(architecture.hidden)):
-        hidden = relu(dense(weights, f"hidden.{depth}", hidden))
-    return (last @ hidden.mT)[:, 0], code
+    def _row_width(self) -> int:
+        return self.code
 
 
-def reconstruction_error(weights: Weights, inputs: Inputs, code: Array, rows: slice) -> Array:
-    """Return the mean squared error of some rows, rebuilt by the meta-network's decoder."""
-    xp = namespace(code)
-    _, decoder = _meta_network(weights, "decoder", inputs)
-    error = (decoder @ code[:, rows].mT - inputs.columns[..., rows]) * inputs.varying
-    return xp.sum(error * error) / (xp.sum(inputs.varying).clip(1, None) * error.shape[-1])
+@dataclass(frozen=True)
+class SingleRL(Architecture):
+    """Pang et al.'s network with no meta-network: two features of a row, six of the pool."""
+
+    state: ClassVar[type[State]] = GlobalState
+
+    row_features: tuple[str, ...] = GlobalState.row_features
+    pool_features: tuple[str, ...] = GlobalState.pool_features
+    meta_hidden: int = 0
+    code: int = 0
+    context: int = 0
+    hidden: tuple[int, ...] = (100, 50, 10)
 
 
-def _encode(architecture: Architecture, weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
-    """Return the rows' codes, and the mean of what the meta-network makes of the columns."""
-    xp = namespace(inputs.rows)
-    if not architecture.meta_hidden:
-        return inputs.rows.mT[..., :0], inputs.pool[:, :0]
-    shares = inputs.varying / xp.sum(inputs.varying, axis=1, keepdims=True).clip(1, None)
-    described, encoder = _meta_network(weights, "encoder", inputs)
-    summary = (shares.mT @ described)[:, 0]
-    if architecture.augmented:  # constant columns are zero, so they add nothing
-        return relu(inputs.columns.mT @ encoder), summary
-    return inputs.columns.mT @ (4 * encoder * shares), summary
-
-
-def _meta_network(weights: Weights, name: str, inputs: Inputs) -> tuple[Array, Array]:
-    hidden = relu(dense(weights, f"{name}.0", inputs.embeddings))
-    return hidden, dense(weights, f"{name}.1", hidden)
+def _write_encoder(weights: Weights, inputs: Inputs) -> tuple[Array, Array, Array]:
+    """Return each column's weights, its share among those that vary, and their summary."""
+    shares = inputs.varying / inputs.varying.sum(1)[:, None].clip(1, None)
+    hidden = relu(dense(weights, "encoder.0", inputs.embeddings))
+    return dense(weights, "encoder.1", hidden), shares, (shares.mT @ hidden)[:, 0]

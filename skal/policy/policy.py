@@ -1,12 +1,13 @@
-"""A trained pool policy."""
+"""Trained policies, for pools and for streams."""
 
 import os
 from pathlib import Path
 
 from skal._arrays import Array
-from skal.policy.networks import Architecture, forward, read
-from skal.policy.stored import StoredPolicy
 from skal.features import Observation
+from skal.policy.networks import MLPGAL, Architecture, SingleRL
+from skal.policy.q_network import QArchitecture
+from skal.policy.stored import StoredPolicy
 
 SHIPPED = Path(__file__).with_name("shipped")
 
@@ -35,7 +36,7 @@ class Policy(StoredPolicy):
     128
     """
 
-    _kind, _architecture_type, _shipped = "pool", Architecture, SHIPPED
+    _kind, _networks, _shipped = "pool", (Architecture, MLPGAL, SingleRL), SHIPPED
     architecture: Architecture
 
     def __repr__(self) -> str:
@@ -45,7 +46,38 @@ class Policy(StoredPolicy):
 
     def score(self, seen: Observation) -> Array:
         """Return a score for each pool row, ``(episodes, rows)``; the highest is the pick."""
-        return forward(self.architecture, self.weights, read(self.architecture, seen))[0]
+        return self.architecture.forward(self.weights, self.architecture.read(seen))[0]
+
+
+class StreamPolicy(StoredPolicy):
+    """A Q-network's weights, and a record of how they were trained.
+
+    Get one from `fit_stream_policy` or `StreamPolicy.load`, and hand it to `DQNStreamStrategy`.
+    The shipped ones are ``"rows"`` and ``"sentences"``.
+
+    Attributes
+    ----------
+    architecture : QArchitecture
+    weights : dict of str to ndarray
+    training : list of dict
+        One record for each run of training behind the weights, oldest first.
+    history : list of dict
+        One record for each episode.
+
+    Examples
+    --------
+    >>> from skal.stream import StreamPolicy
+    >>> StreamPolicy.load("sentences").training[0]["datasets"]
+    ['da', 'en', 'hr', 'pt', 'sk']
+    """
+
+    _kind, _networks, _shipped = "stream", (QArchitecture,), SHIPPED / "stream"
+    architecture: QArchitecture
+
+    def __repr__(self) -> str:
+        size = sum(array.size for array in self.weights.values())
+        return f"<StreamPolicy for {self.architecture.items}: {size:,} weights>"
 
 
 PolicySource = Policy | str | os.PathLike[str]
+StreamPolicySource = StreamPolicy | str | os.PathLike[str]

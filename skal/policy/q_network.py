@@ -1,12 +1,12 @@
-"""The Q-network, written once for NumPy and torch."""
+"""The Q-network that decides on the items of a stream, written once for NumPy and torch."""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 from skal._arrays import Array, namespace
 from skal._checks import require
-from skal.policy.layers import Weights, dense, dense_shapes, relu
 from skal.features.items import States
+from skal.policy.layers import Weights, dense, dense_shapes, relu
 
 MARGINALS = 6  # channels that describe the tagger's opinion of a word
 MARGINAL_WIDTH = 3
@@ -52,30 +52,32 @@ class QArchitecture:
         layers |= {f"hidden.{i}": (outputs, inputs) for i, (inputs, outputs) in sizes}
         return dense_shapes(layers | {"output": (2, self.hidden[-1])})
 
+    def forward(self, weights: Weights, states: States) -> Array:
+        """Return ``(items, 2)``: the value of a skip, and how much more a label is worth."""
+        hidden = states.features
+        if self.word_size:
+            encoded = self._encode_words(weights, states.words)
+            hidden = namespace(hidden).concat([hidden, *encoded], axis=1)
+        for depth in range(len(self.hidden)):
+            hidden = relu(dense(weights, f"hidden.{depth}", hidden))
+        return dense(weights, "output", hidden)
 
-def forward(architecture: QArchitecture, weights: Weights, states: States) -> Array:
-    """Return ``(items, 2)``: the value of a skip, and how much more a label is worth."""
-    hidden = states.features
-    if architecture.word_size:
-        encoded = _encode(architecture, weights, states.words)
-        hidden = namespace(hidden).concat([hidden, *encoded], axis=1)
-    for depth in range(len(architecture.hidden)):
-        hidden = relu(dense(weights, f"hidden.{depth}", hidden))
-    return dense(weights, "output", hidden)
+    def advantage(self, weights: Weights, states: States) -> Array:
+        """Say how much more each item's label is worth than a skip."""
+        return self.forward(weights, states)[:, 1]
 
-
-def _encode(architecture: QArchitecture, weights: Weights, words: Array) -> list[Array]:
-    xp = namespace(words)
-    present, marginals = words[..., :1], words[..., 1 : 1 + MARGINALS]
-    vectors = words[..., 1 + MARGINALS :]
-    codes = [
-        xp.max(_convolve(weights, f"words.{width}", vectors, width) * present, axis=1)
-        for width in architecture.widths
-    ]
-    if architecture.marginal_filters:
-        filtered = _convolve(weights, "marginals", marginals, MARGINAL_WIDTH) * present
-        codes.append(xp.sum(filtered, axis=1) / xp.sum(present, axis=1))
-    return codes
+    def _encode_words(self, weights: Weights, words: Array) -> list[Array]:
+        xp = namespace(words)
+        present, marginals = words[..., :1], words[..., 1 : 1 + MARGINALS]
+        vectors = words[..., 1 + MARGINALS :]
+        codes = [
+            xp.max(_convolve(weights, f"words.{width}", vectors, width) * present, axis=1)
+            for width in self.widths
+        ]
+        if self.marginal_filters:
+            filtered = _convolve(weights, "marginals", marginals, MARGINAL_WIDTH) * present
+            codes.append(xp.sum(filtered, axis=1) / xp.sum(present, axis=1))
+        return codes
 
 
 def _convolve(weights: Weights, name: str, values: Array, width: int) -> Array:

@@ -14,8 +14,9 @@ from safetensors import SafetensorError, safe_open
 
 from skal._files import write_atomically
 from skal.policy.layers import Weights
+from skal.policy.migrations import from_format_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class PolicyFileError(ValueError):
@@ -27,7 +28,7 @@ class StoredPolicy:
     """A network's weights, and a record of how they were trained."""
 
     _kind: ClassVar[str]
-    _architecture_type: ClassVar[type]
+    _networks: ClassVar[tuple[type, ...]]
     _shipped: ClassVar[Path]
 
     architecture: Any
@@ -47,6 +48,7 @@ class StoredPolicy:
         description = {
             "format_version": FORMAT_VERSION,
             "kind": self._kind,
+            "network": type(self.architecture).__name__,
             "architecture": asdict(self.architecture),
             "training": self.training,
             "history": self.history,
@@ -78,13 +80,8 @@ class StoredPolicy:
             with safe_open(file, framework="numpy") as opened:
                 description = _describe(file, opened.metadata(), cls._kind)
                 weights = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
-            fields: dict[str, Any] = {
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in description["architecture"].items()
-            }
             _check_intact(file, weights, description.get("sha256"))
-            architecture = cls._architecture_type(**fields)
-            return cls(architecture, weights, description["training"], description["history"])
+            return cls.from_description(description, weights)
         except PolicyFileError:
             raise
         except SafetensorError as error:
@@ -93,6 +90,18 @@ class StoredPolicy:
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             message = f"{file} is damaged, or was written by a newer skal: {error}"
             raise PolicyFileError(message) from error
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any], weights: Weights) -> Self:
+        """Build a policy from what a file of any format holds."""
+        if description["format_version"] == 1:
+            from_format_1(description, weights)
+        network = {kind.__name__: kind for kind in cls._networks}[description["network"]]
+        sizes = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in description["architecture"].items()
+        }
+        return cls(network(**sizes), weights, description["training"], description["history"])
 
     @classmethod
     def resolve(cls, policy: Self | str | os.PathLike[str]) -> Self:
@@ -110,7 +119,10 @@ class StoredPolicy:
 
 def digest(weights: Weights) -> str:
     """Return the SHA-256 of the arrays' bytes, in the order of their names."""
-    return hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights))).hexdigest()
+    result = hashlib.sha256()
+    for name in sorted(weights):
+        result.update(np.ascontiguousarray(weights[name]).data)
+    return result.hexdigest()
 
 
 def _check_intact(file: Path, weights: Weights, expected: str | None) -> None:

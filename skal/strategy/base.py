@@ -3,16 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from skal._arrays import Floats, Positions
 from skal._threads import one_blas_thread
-from skal.inputs.estimators import read_learner
-from skal._arrays import Positions
+from skal.inputs.learners import Learned, read_learner
 from skal.strategy.request import Request, check_batch, check_request
-
-Scores = NDArray[np.float64]
 
 
 class PoolStrategy(BaseEstimator, ABC):
@@ -21,7 +17,7 @@ class PoolStrategy(BaseEstimator, ABC):
     @one_blas_thread()
     def __call__(
         self, learner: Any, X_pool: Any, n_instances: int = 1, exclude: Any = None
-    ) -> tuple[Positions, Scores]:
+    ) -> tuple[Positions, Floats]:
         """Pick rows for a learner. This is the call that modAL and `ActiveLearner` make.
 
         Parameters
@@ -35,8 +31,8 @@ class PoolStrategy(BaseEstimator, ABC):
         positions, scores : ndarray of shape (n_instances,)
             The picks in order, and the score of each when it was picked.
         """
-        estimator, X, y = read_learner(learner)
-        return self._checked_pick(check_request(estimator, X_pool, X, y), n_instances, exclude)
+        request = check_request(read_learner(learner), X_pool)
+        return self._checked_pick(request, n_instances, exclude)
 
     @one_blas_thread()
     def query(
@@ -66,27 +62,27 @@ class PoolStrategy(BaseEstimator, ABC):
         ndarray of shape (n_instances,)
             Distinct positions in ``X_pool``, in the order picked.
         """
-        request = check_request(estimator, X_pool, X_labeled, y_labeled)
+        request = check_request(Learned(estimator, X_labeled, y_labeled), X_pool)
         return self._checked_pick(request, n_instances, exclude)[0]
 
     @one_blas_thread()
     def score_samples(
         self, estimator: Any, X_pool: Any, X_labeled: Any = None, y_labeled: Any = None
-    ) -> Scores:
+    ) -> Floats:
         """Score every row of the pool as the next single pick; higher is better.
 
         The top rows often resemble each other, so use `query` for a batch. The parameters are the
         same as there.
         """
-        return self._score(check_request(estimator, X_pool, X_labeled, y_labeled))
+        return self._score(check_request(Learned(estimator, X_labeled, y_labeled), X_pool))
 
-    def _checked_pick(self, request: Request, count: int, exclude: Any) -> tuple[Positions, Scores]:
+    def _checked_pick(self, request: Request, count: int, exclude: Any) -> tuple[Positions, Floats]:
         return self._pick(request, count, check_batch(request.n_pool, count, exclude))
 
     @abstractmethod
-    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
+    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Floats]:
         """Return ``count`` distinct positions that are not ``excluded``, and their scores."""
 
     @abstractmethod
-    def _score(self, request: Request) -> Scores:
+    def _score(self, request: Request) -> Floats:
         """Return a score for each row of the pool."""

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from skal._arrays import Floats, Positions
 from skal._checks import resolve_seed
-from skal.encoding.view import check_features
-from skal.policy import Policy, PolicySource
 from skal.features import State
-from skal._arrays import Positions
 from skal.features.sample import shortlist_and_sample
-from skal.strategy.base import PoolStrategy, Scores
-from skal.strategy.seen_rows import LONGEST_QUEUE, SeenRows
+from skal.policy import Policy, PolicySource
+from skal.strategy.base import PoolStrategy
 from skal.strategy.request import Request
+from skal.strategy.seen_rows import LONGEST_QUEUE, SeenRows
 from skal.strategy.state_builder import StateBuilder
 
 PICKS_PER_SAMPLE = 50  # a longer batch moves on to fresh working rows
@@ -53,20 +52,20 @@ class MetaRLQueryStrategy(PoolStrategy):
         self.features = features
         self.random_state = random_state
 
-    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Scores]:
-        policy, scene, rng = self._set_up(request)
-        margins, ledger = scene.margins(), SeenRows(request, excluded)
-        kind, n_waiting = policy.architecture.state, len(ledger.pending)
+    def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Floats]:
+        policy, builder, rng = self._set_up(request)
+        margins, seen = builder.margins(), SeenRows(request, excluded)
+        kind, n_waiting = policy.architecture.state, len(seen.pending)
         picks: list[int] = []
         scores: list[float] = []
         while len(picks) < count:
-            rows, mass = _working_rows(kind, margins, ledger, rng)
-            fresh = ledger.fresh(rows)
+            rows, mass = _working_rows(kind, margins, seen, rng)
+            fresh = seen.fresh(rows)
             wanted = min(count - len(picks), PICKS_PER_SAMPLE, int(fresh.sum()))
             if wanted == 0:
                 break
-            pending = ledger.pending[-LONGEST_QUEUE:]
-            state = scene.state(kind, np.r_[rows, pending], np.pad(mass, (0, len(pending))))
+            pending = seen.pending[-LONGEST_QUEUE:]
+            state = builder.state(kind, np.r_[rows, pending], np.pad(mass, (0, len(pending))))
             for index in range(len(pending)):
                 state.ask(np.array([len(rows) + index]))
             for left in reversed(range(wanted)):
@@ -79,24 +78,23 @@ class MetaRLQueryStrategy(PoolStrategy):
                 fresh[best] = False
                 if left:
                     state.ask(np.array([best]))
-            ledger.add(np.array(picks[-wanted:]))
-        return ledger.top_up(picks, scores, count, margins)
+            seen.add(np.array(picks[-wanted:]))
+        return seen.top_up(picks, scores, count, margins)
 
-    def _score(self, request: Request) -> Scores:
-        policy, scene, rng = self._set_up(request)
+    def _score(self, request: Request) -> Floats:
+        policy, builder, rng = self._set_up(request)
         kind, scores = policy.architecture.state, np.empty(request.n_pool)
-        rows, mass = _working_rows(kind, scene.margins(), SeenRows(request, np.arange(0)), rng)
-        scores[rows] = policy.score(scene.state(kind, rows, mass).observe())[0]
+        rows, mass = _working_rows(kind, builder.margins(), SeenRows(request, np.arange(0)), rng)
+        scores[rows] = policy.score(builder.state(kind, rows, mass).observe())[0]
         # The other rows join the working rows in groups, with no mass, so that scores compare.
         others = rng.permutation(np.delete(np.arange(request.n_pool), rows))
         for start in range(0, len(others), kind.working_rows):
             group = others[start : start + kind.working_rows]
-            state = scene.state(kind, np.r_[rows, group], np.pad(mass, (0, len(group))))
+            state = builder.state(kind, np.r_[rows, group], np.pad(mass, (0, len(group))))
             scores[group] = policy.score(state.observe())[0, len(rows) :]
         return scores
 
     def _set_up(self, request: Request) -> tuple[Policy, StateBuilder, np.random.Generator]:
-        check_features(self.features)
         # Each new label brings a new sample, so no part of a large pool is left out for good.
         rng = np.random.default_rng([resolve_seed(self.random_state), len(request.labels)])
         return Policy.resolve(self.policy), StateBuilder(request, self.features, rng), rng
@@ -113,8 +111,8 @@ def _temperature(n_pending: int, n_labelled: int) -> float:
 
 
 def _working_rows(
-    kind: type[State], margins: Any, ledger: SeenRows, rng: np.random.Generator
+    kind: type[State], margins: Any, seen: SeenRows, rng: np.random.Generator
 ) -> tuple[Positions, Any]:
     return shortlist_and_sample(
-        margins, kind.working_rows, rng, lambda rows: rows[ledger.fresh(rows)]
+        margins, kind.working_rows, rng, lambda rows: rows[seen.fresh(rows)]
     )

@@ -1,25 +1,30 @@
 """The checked arguments of one query."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skal._checks import require, require_count
-from skal.inputs.estimators import adapt, can_score, check_classifier, check_rows_suit, is_fitted
-from skal.inputs.estimators.parts import final_step
-from skal.inputs.labels import as_labels, check_class_count
-from skal.inputs.rows import Rows, as_rows, check_alike, convert, take
 from skal._arrays import Positions
+from skal._checks import require, require_count
+from skal.encoding.pool import takes_pool
+from skal.encoding.view import NumericView
+from skal.inputs.estimators import adapt, check_rows_suit, is_fitted
+from skal.inputs.learners import Learned
+from skal.inputs.rows import Rows, as_rows, check_alike, convert, take
+from skal.inputs.targets import Target, target_of
 
 
 @dataclass(frozen=True)
 class Request:
-    """A classifier, a pool and the labels so far."""
+    """A model, a pool and the labels so far."""
 
+    target: Target
     estimator: Any  # in an `Adapter`, if it is fitted
     has_opinion: bool  # the estimator is fitted, on two classes or more, and can score rows
+    encode: Any  # from rows to the estimator's own vectors, if it has some
     pool: Rows
     labelled: Rows  # in the same kind of container as the pool; it may have no rows
     labels: NDArray[Any]
@@ -29,31 +34,31 @@ class Request:
         """The number of rows in the pool."""
         return int(self.pool.shape[0])
 
+    def view(self, rows: Rows, features: Any, n_measured: int | None = None) -> NumericView:
+        """Place rows by the strategy's ``features``, the estimator's encoding, or their values."""
+        features = self.encode if features is None else features
+        return NumericView(rows, self.estimator, features, n_measured)
 
-def check_request(estimator: Any, X_pool: Any, X_labeled: Any, y_labeled: Any) -> Request:
+
+def check_request(learned: Learned, X_pool: Any) -> Request:
     """Check the arguments that every strategy takes."""
-    check_classifier(estimator)
-    pool = check_pool(X_pool)
-    require(X_labeled is not None or y_labeled is None, "y_labeled was given without X_labeled")
-    labelled = take(pool, slice(0)) if X_labeled is None else as_rows(X_labeled, "X_labeled")
-    labels = as_labels([] if X_labeled is None else y_labeled, labelled)
+    estimator, X, y, sample = learned
+    target, pool = target_of(estimator), check_pool(X_pool)
+    require(X is not None or y is None, "y_labeled was given without X_labeled")
+    labelled = take(pool, slice(0)) if X is None else as_rows(X, "X_labeled")
+    labels = target.read([] if X is None else y, labelled)
     if len(labels):
-        check_class_count(len(np.unique(labels)))
         check_alike(pool, "X_pool", labelled, "the labelled rows have")
     labelled = convert(labelled, pool) if len(labels) else take(pool, slice(0))
 
-    has_opinion = is_fitted(estimator)
-    if has_opinion:
-        classes = estimator.classes_
-        require(
-            np.ndim(classes[0]) == 0 and not getattr(final_step(estimator), "multilabel_", False),
-            "The estimator has multilabel or multi-output targets, which are not supported",
-        )
-        check_class_count(len(classes))
-        check_rows_suit(estimator, pool, "X_pool")
-        has_opinion = len(classes) > 1 and can_score(estimator)
+    fitted, has_opinion, encode = is_fitted(estimator), False, None
+    if takes_pool(estimator) and (fitted or sample is not None):
+        encode = partial(estimator.encode, X_pool=sample)
+    if fitted:
         estimator = adapt(estimator)
-    return Request(estimator, has_opinion, pool, labelled, labels)
+        has_opinion = target.has_opinion(estimator)
+        check_rows_suit(estimator.wrapped, pool, "X_pool")
+    return Request(target, estimator, has_opinion, encode, pool, labelled, labels)
 
 
 def check_pool(X_pool: Any) -> Rows:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from skal._arrays import Floats, Positions
 from skal.inputs.identity import fingerprints
 from skal.inputs.labels import turns
-from skal._arrays import Positions
 from skal.strategy.request import Request
 
 # The most unanswered rows that picks keep away from. More excluded rows than this are a filter on
@@ -50,8 +50,8 @@ class SeenRows:
         return first & (_count(hashes, self._seen) == 0)
 
     def top_up(
-        self, picks: ArrayLike, scores: ArrayLike, count: int, margins: NDArray[np.floating]
-    ) -> tuple[Positions, NDArray[np.float64]]:
+        self, picks: ArrayLike, scores: ArrayLike, count: int, margins: Floats
+    ) -> tuple[Positions, Floats]:
         """Bring the fresh picks up to ``count`` with copies, which score below them all."""
         picks, scores = np.array(picks, dtype=np.intp), np.array(scores, dtype=float)
         if missing := count - len(picks):
@@ -59,7 +59,7 @@ class SeenRows:
             scores = np.r_[scores, np.full(missing, min(scores, default=0.0) - 1)]
         return picks, scores
 
-    def _leftovers(self, count: int, margins: NDArray[np.floating]) -> Positions:
+    def _leftovers(self, count: int, margins: Floats) -> Positions:
         """Choose among copies, once nothing fresh remains.
 
         Copies of unlabelled rows come first, then spare copies of labelled rows, and last the
@@ -77,6 +77,6 @@ class SeenRows:
         return self._hashes[positions]
 
 
-def _count(values: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> NDArray[np.intp]:
+def _count(values: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> Positions:
     """Say how often each value occurs in a sorted array."""
     return np.searchsorted(ordered, values, "right") - np.searchsorted(ordered, values)

@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skal.inputs.estimators.scores import top_gap
-from skal.inputs.labels import encode
-from skal.inputs.rows import Rows, chunks, join, take
+from skal._arrays import Floats, Positions
+from skal.encoding.encoders import check_encoder
 from skal.encoding.view import NumericView
 from skal.features import State
-from skal._arrays import Positions
 from skal.features.top_two import ABSENT
+from skal.inputs.labels import encode
+from skal.inputs.rows import Rows, chunks, join, take
 from skal.strategy.request import Request
 
 MAX_LABELLED = 512
@@ -30,6 +29,7 @@ class StateBuilder:
     def __init__(
         self, request: Request, features: Any, rng: np.random.Generator, limit: int = MAX_LABELLED
     ) -> None:
+        check_encoder(features, "features")
         self._request, self._features = request, features
         rows, labels = request.labelled, request.labels
         if request.has_opinion and len(labels) == 0:
@@ -48,28 +48,28 @@ class StateBuilder:
         self._slots = [slots.setdefault(label, len(slots)) for label in known]
         self._n_classes = max(len(slots), 2)
 
-    def margins(self) -> NDArray[np.float32]:
+    def margins(self) -> Floats:
         """Pass the whole pool through the estimator, a chunk at a time."""
         request = self._request
         gaps = np.zeros(request.n_pool, dtype=np.float32)
         if request.has_opinion:
             for part in chunks(request.pool, request.n_pool, min_width=self._n_classes):
-                logits = request.estimator.logits(take(request.pool, part))
-                gaps[part] = top_gap(logits).clip(None, 1e30)
+                rows = take(request.pool, part)
+                gaps[part] = request.target.certainty(request.estimator, rows).clip(None, 1e30)
         return gaps
 
-    def state(self, kind: type[State], positions: Positions, mass: NDArray[np.float32]) -> State:
+    def state(self, kind: type[State], positions: Positions, mass: Floats) -> State:
         """Return a one-episode state whose pool is the rows at ``positions``."""
-        view, logits = self.survey(take(self._request.pool, positions))
+        view, logits = self.describe(take(self._request.pool, positions))
         mass = np.r_[self.mass, mass]
         return kind(view.columns[None], mass[None], self.codes[None], logits[None])
 
-    def survey(self, rows: Rows) -> tuple[NumericView, NDArray[np.float32]]:
+    def describe(self, rows: Rows) -> tuple[NumericView, Floats]:
         """Return the numeric view and the logits of the labelled rows, followed by ``rows``."""
         rows = join(self._rows, rows) if len(self.codes) else rows
-        return NumericView(rows, self._request.estimator, self._features), self.logits(rows)
+        return self._request.view(rows, self._features), self.logits(rows)
 
-    def logits(self, rows: Rows) -> NDArray[np.float32]:
+    def logits(self, rows: Rows) -> Floats:
         """Return ``(classes, rows)`` logits, in the order of the codes."""
         logits = np.full((self._n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
         if self._request.has_opinion:
@@ -78,7 +78,7 @@ class StateBuilder:
         return logits
 
 
-def _representatives(codes: NDArray[np.intp], limit: int, rng: np.random.Generator) -> Positions:
+def _representatives(codes: Positions, limit: int, rng: np.random.Generator) -> Positions:
     """Keep all labelled rows or, past the limit, a sample with every class in it."""
     if len(codes) <= limit:
         return np.arange(len(codes))

@@ -1,12 +1,12 @@
-"""`fit_stream_policy`, the entry to training on streams."""
+"""`fit_stream_policy`: hand simulated streams to the trainer."""
 
 import math
 import os
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,17 +14,17 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from skal._checks import require_count, resolve_seed
+from skal.inputs.rows import take
 from skal.learner import unattended
+from skal.policy import QArchitecture, StreamPolicy, StreamPolicySource
 from skal.policy.layers import initial_weights
-from skal.stream.budget import check_rate
-from skal.stream.selector import feature_names
-from skal.features.items import ItemKind
-from skal.policy.q_network import QArchitecture
-from skal.stream.policy import StreamPolicy, StreamPolicySource
+from skal.stream.budget import Budget, check_rate
+from skal.stream.kinds import ItemKind
 from skal.stream.rows import RowKind
+from skal.stream.selector import StreamSelector, feature_names
 from skal.stream.sentences import SentenceKind
-from skal.stream.training.settings import StreamSettings, stream_settings
-from skal.training.fit import as_stored, require_train_extra
+from skal.training.fit import require_train_extra
+from skal.training.stream_settings import StreamSettings, stream_settings
 from skal.training.tables import Datasets
 
 _SCHEDULES = {"rows": (20, 2000), "sentences": (200, 30)}  # budget and episodes
@@ -90,8 +90,8 @@ def fit_stream_policy(
     require_train_extra()
     from skal.stream.simulated_rows import RowSources
     from skal.stream.simulated_sentences import SentenceSources, holds_sentences
-    from skal.stream.training.trainer import Trainer
-    from skal.training.checkpoint import Checkpoint, fingerprint_run
+    from skal.training.dqn import DeepQLearning
+    from skal.training.trainer import train
 
     datasets = datasets if isinstance(datasets, Mapping) else list(datasets)
     of_sentences = holds_sentences(datasets)
@@ -112,31 +112,43 @@ def fit_stream_policy(
         start = StreamPolicy(architecture, initial_weights(architecture, rng))
     else:
         start = StreamPolicy.resolve(policy)
-    record = as_stored(
-        {
-            "datasets": sources.names,
-            "estimators": [_describe(model) for model in sources.estimators],
-            "features": _describe(features),
-            "rate": rate,
-            "budget": budget,
-            "n_episodes": n_episodes,
-            "seed": seed,
-            "settings": asdict(settings),
-        }
-    )
-    store = None
-    if checkpoint is not None:
-        identity = record | fingerprint_run(sources.contents, start.weights)
-        store = Checkpoint(Path(checkpoint), identity)
-    trainer = Trainer(start, kind, settings, rng)
+    record = {
+        "datasets": sources.names,
+        "estimators": [_describe(model) for model in sources.estimators],
+        "features": _describe(features),
+        "rate": rate,
+        "budget": budget,
+        "n_episodes": n_episodes,
+        "seed": seed,
+        "settings": asdict(settings),
+    }
+    network = start.architecture
+    episode = partial(start_episode, sources.start, kind, network, rate, budget, rng)
+    dqn = partial(DeepQLearning, network, settings, rng, episode, budget, not start.training)
     # The products here are tiny, and idle threads would spin on the cores that do the work.
     with threadpool_limits(1), unattended():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        weights, history = trainer.train(sources.start, rate, budget, n_episodes, store, verbose)
-    return StreamPolicy(
-        start.architecture, weights, [*start.training, record], start.history + history
-    )
+        return train(start, [(dqn, n_episodes)], rng, record, sources.contents, checkpoint, verbose)
+
+
+def start_episode(
+    make_environment: Callable[[], Any],
+    kind: ItemKind,
+    network: QArchitecture,
+    rate: float,
+    n_labels: int,
+    rng: np.random.Generator,
+) -> tuple[Any, StreamSelector]:
+    """Return a fresh environment, and a selector that has watched its earlier items pass."""
+    environment = make_environment()
+    stream, n_earlier = environment.stream, environment.n_earlier
+    # Users may or may not say where the budget and the stream end.
+    ends = (end if rng.random() < 0.5 else None for end in (n_labels, stream.shape[0] - n_earlier))
+    selector = StreamSelector(kind, Budget(rate, *ends), network)
+    if n_earlier:
+        selector.window.add(take(stream, slice(n_earlier)), asked=False)
+    return environment, selector
 
 
 def _architecture(kind: ItemKind, settings: StreamSettings) -> QArchitecture:

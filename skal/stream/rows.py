@@ -6,13 +6,18 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from skal.inputs.estimators import adapt, can_score, check_values_suit, read_learner
-from skal.inputs.labels import as_labels
-from skal.inputs.rows import Rows, as_rows, check_alike
-from skal.encoding.view import check_features
-from skal.strategy.request import check_request
+from skal._arrays import Floats
+from skal.encoding.encoders import check_encoder
+from skal.features.items import States
 from skal.features.stream_rows import CONTEXT, MEASURES, RowFeatures
-from skal.training.settings import BALANCED_SHARE
+from skal.inputs.estimators import adapt, can_score, check_values_suit
+from skal.inputs.learners import read_learner
+from skal.inputs.rows import Rows, as_rows, check_alike, join
+from skal.strategy.request import check_request
+from skal.strategy.state_builder import StateBuilder
+from skal.stream.kinds import WindowFeatures
+
+MAX_LABELLED = 96
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class RowKind:
     features: Any = None
 
     def __post_init__(self) -> None:
-        check_features(self.features)
+        check_encoder(self.features, "features")
 
     def read_one(self, item: Any) -> Rows:
         """Check a row, or a table that should hold one, and return a table."""
@@ -38,36 +43,41 @@ class RowKind:
         """Check a chunk of rows."""
         return as_rows(items, "items")
 
-    def check(self, learner: Any, items: Rows) -> None:
-        """Insist on rows that the learner can use, as far as it can tell yet."""
-        estimator, X, _ = read_learner(learner)
+    def opinion(self, learner: Any, items: Rows) -> Floats | None:
+        """Return the logits, if the model is fitted. Rows that it cannot take are an error."""
+        estimator, X, *_ = read_learner(learner)
         if X is not None:
             check_alike(items, "the item", as_rows(X, "X_training"), "the labelled rows have")
         if can_score(estimator):
-            adapt(estimator).logits(items)
-        else:
-            check_values_suit(estimator, items)
+            return adapt(estimator).logits(items)
+        check_values_suit(estimator, items)
+        return None
 
-    def labelled(self, learner: Any) -> Rows:
-        """Return the rows taught."""
-        return as_rows(read_learner(learner)[1], "X_training")
-
-    def survey(self, learner: Any, window: Rows, pending: Rows) -> RowFeatures:
+    def measure_window(self, learner: Any, recent: Rows, pending: Rows) -> WindowFeatures:
         """Take stock of the learner, the recent rows, and those whose labels are awaited."""
-        estimator, X, y = read_learner(learner)
-        return RowFeatures(check_request(estimator, window, X, y), pending, self.features)
+        request = check_request(read_learner(learner), recent)
+        n_labels, n_pending = len(request.labels), pending.shape[0]
+        builder = StateBuilder(
+            request, self.features, np.random.default_rng(n_labels), MAX_LABELLED
+        )
+        view, logits = builder.describe(join(pending, request.pool) if n_pending else request.pool)
+        features = RowFeatures(view.columns, logits, builder.codes, n_pending, n_labels)
+
+        def measure(items: Rows) -> States:
+            if not request.has_opinion:
+                check_values_suit(request.estimator, items)
+            return features.measure(logits=builder.logits(items), columns=view.place(items))
+
+        return WindowFeatures(features.window, features.context, measure)
 
     def score(self, learner: Any, items: Rows, labels: Any) -> float:
-        """Blend accuracy and balanced accuracy, as the reward of pool policies does."""
-        labels = as_labels(labels, items)
-        request = check_request(read_learner(learner)[0], items, None, None)
+        """Return the target's default reward, as pool policies are trained for."""
+        request = check_request(read_learner(learner)._replace(rows=None, labels=None), items)
+        labels = request.target.read(labels, items)
         if not request.has_opinion:
             return 0.0
-        winners = request.estimator.logits(items).argmax(axis=1)
-        hits = np.asarray(request.estimator.classes_)[winners] == labels
-        balanced = np.mean([hits[labels == label].mean() for label in np.unique(labels)])
-        share = BALANCED_SHARE["blend"]
-        return float(share * balanced + (1 - share) * hits.mean())
+        predicted = request.estimator.classes_[request.estimator.logits(items).argmax(axis=1)]
+        return float(request.target.reward_weights(labels, "blend") @ (predicted == labels))
 
 
 def _as_table(item: Any) -> Any:

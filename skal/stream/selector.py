@@ -2,17 +2,20 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skal.inputs.estimators import read_learner
-from skal.inputs.rows import Rows, take
+from skal._arrays import Floats
+from skal._checks import require
+from skal.features.items import States, Step
+from skal.inputs.learners import count_labels, read_learner
+from skal.inputs.rows import Rows, as_rows, take
+from skal.policy import QArchitecture
 from skal.stream.budget import PACE_FEATURES, Budget
-from skal.features.items import Floats, ItemKind, States
+from skal.stream.kinds import ItemKind
 from skal.stream.window import Window
 
 LATEST_LABELS = 64  # searched for awaited items, besides the new ones
@@ -21,17 +24,8 @@ Advantage = Callable[[States], Floats]
 """Says of each state how much more a label is worth than a skip."""
 
 
-@dataclass(frozen=True)
-class Step:
-    """The outcome of `StreamSelector.advance`."""
-
-    n_passed: int  # items dealt with
-    asked: bool  # for the last of them
-    states: States | None  # of all the items offered; None if no choice arose
-
-
-def feature_names(kind: Any) -> tuple[str, ...]:
-    """Name the columns of the states that a `StreamSelector` gives for this kind of item."""
+def feature_names(kind: ItemKind) -> tuple[str, ...]:
+    """Name the features on offer. Each measure also comes standardised over the recent items."""
     relative = tuple(f"{name}_in_window" for name in kind.measures)
     return (*kind.measures, *relative, *kind.context, "window", "pending", *PACE_FEATURES)
 
@@ -39,19 +33,33 @@ def feature_names(kind: Any) -> tuple[str, ...]:
 class StreamSelector:
     """Asks for the items whose advantage ranks high enough, among recent ones, for the budget.
 
-    Advantages from one data set are not on the scale of another, but their ranks carry over.
+    Advantages from one data set are not on the scale of another, but their ranks carry over. The
+    states that it gives hold the features that ``network`` names.
     """
 
-    def __init__(self, kind: ItemKind, budget: Budget) -> None:
+    def __init__(self, kind: ItemKind, budget: Budget, network: QArchitecture) -> None:
+        require(
+            network.items == kind.name,
+            f"The policy decides on {network.items}, and was given {kind.name}",
+        )
+        require(
+            network.word_size in (0, kind.word_size),
+            f"The policy reads {network.word_size} numbers for each word, and was given "
+            f"{kind.word_size}. Pass as features the word vectors that it was trained with: see "
+            "its training record",
+        )
+        offered = feature_names(kind)
+        unknown = sorted(set(network.features) - set(offered))
+        require(not unknown, f"The policy reads features that this skal lacks: {unknown}")
         self.kind, self.budget, self.window = kind, budget, Window(kind.max_pending)
-        self.n_labels, self._just_asked = 0, False
-        self._pace = budget.features()
-        self._signature: list[Any] = []
-        self._outlook: _Outlook | None = None
+        self.columns = np.array([offered.index(name) for name in network.features])
+        self.n_labels, self._just_asked, self.pace = 0, False, budget.features()
+        self._version: object = None
+        self._ranking: _Ranking | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         # These follow from the rest and from the learner, so decisions resume exactly.
-        return vars(self) | {"_outlook": None, "_signature": []}
+        return vars(self) | {"_ranking": None, "_version": None}
 
     def snapshot(self) -> "StreamSelector":
         """Return a copy to go back to."""
@@ -60,7 +68,7 @@ class StreamSelector:
         return saved
 
     def advance(self, learner: Any, items: Rows, advantage: Advantage) -> Step:
-        """Pass over the first items, up to one that is asked for or that dates the outlook.
+        """Pass over the first items, up to one that is asked for or that fills the window.
 
         An error leaves them undecided, and the budget as it was.
         """
@@ -68,11 +76,11 @@ class StreamSelector:
         budget, count = self.budget, min(items.shape[0], self.window.room)
         states, ranks = None, np.zeros(count)
         if budget.share(count) > 0 and self.window.recent is not None:
-            self._outlook = self._outlook or self._survey(learner, items, advantage)
-        if budget.share(count) > 0 and self._outlook:
-            states, ranks = self._outlook.judge(items, advantage)
+            self._ranking = self._ranking or self._rank_recent(learner, items, advantage)
+        if budget.share(count) > 0 and self._ranking:
+            states, ranks = self._ranking.place(items, advantage)
         else:
-            self.kind.check(learner, items)
+            self.kind.opinion(learner, items)  # for its checks
         wanted = (at for at in range(count) if ranks[at] < budget.share(at + 1))
         pick = next(wanted, None)
         n_passed, asked = (count, False) if pick is None else (pick + 1, True)
@@ -84,50 +92,64 @@ class StreamSelector:
 
     def catch_up(self, learner: Any) -> None:
         """Move the window on when labels are asked for or arrive, and now and then besides."""
-        n_labels, signature = _inspect(learner)
-        moved_on = n_labels != self.n_labels or self._just_asked or self.window.room <= 0
-        if not moved_on and list(map(id, signature)) == list(map(id, self._signature)):
+        n_labels, window = count_labels(learner), self.window
+        moved_on = n_labels != self.n_labels or self._just_asked or window.room <= 0
+        if not moved_on and self._version_of(learner) == self._version:
             return
-        if n_labels and self.window.pending is not None and self.window.pending.shape[0]:
+        if n_labels and window.pending is not None and window.pending.shape[0]:
             reach = max(n_labels - self.n_labels, 0) + LATEST_LABELS
-            self.window.answer(take(self.kind.labelled(learner), slice(-reach, None)))
+            labelled = as_rows(read_learner(learner).rows, "X_training")
+            window.answer(take(labelled, slice(-reach, None)))
         if moved_on:
-            self.window.settle()
-            self.n_labels, self._just_asked, self._pace = n_labels, False, self.budget.features()
-        self._signature, self._outlook = signature, None
+            window.settle()
+            self.n_labels, self._just_asked, self.pace = n_labels, False, self.budget.features()
+        self._version, self._ranking = self._version_of(learner), None
 
     def forget_advantages(self) -> None:
         """Rank the recent items again, because the policy has changed."""
-        self._outlook = None
+        self._ranking = None
 
-    def _survey(self, learner: Any, items: Rows, advantage: Advantage) -> "_Outlook | None":
+    def _version_of(self, learner: Any) -> object:
+        """Return something that changes with a refit: skal's learners count theirs.
+
+        Other models are refitted in place, which shows in their opinion of a recent item.
+        """
+        if hasattr(learner, "_revision") or self.window.recent is None:
+            return getattr(learner, "_revision", 0)
+        with suppress(TypeError, ValueError):  # `_rank_recent` deals with those
+            return np.asarray(
+                self.kind.opinion(learner, take(self.window.recent, slice(1)))
+            ).tolist()
+        return object()
+
+    def _rank_recent(self, learner: Any, items: Rows, advantage: Advantage) -> "_Ranking | None":
         try:
-            return _Outlook(self.kind, learner, self.window, self._pace, advantage)
+            return _Ranking(self, learner, advantage)
         except (TypeError, ValueError):
-            self.kind.check(learner, items)
+            self.kind.opinion(learner, items)
             # An unfitted pipeline lets any row in. One that it now refuses must not end the stream.
-            if not self.window.drop_refused(partial(self.kind.check, learner)):
+            if not self.window.drop_refused(partial(self.kind.opinion, learner)):
                 raise
-        return None if self.window.recent is None else self._survey(learner, items, advantage)
+        return None if self.window.recent is None else self._rank_recent(learner, items, advantage)
 
 
-class _Outlook:
-    """A survey of one learner, and the recent items' advantages under it."""
+class _Ranking:
+    """The recent items' advantages under one learner, among which new items are placed."""
 
-    def __init__(
-        self, kind: ItemKind, learner: Any, window: Window, pace: list[float], advantage: Advantage
-    ) -> None:
-        self._survey = kind.survey(learner, window.recent, window.pending)
-        recent = self._survey.window
+    def __init__(self, selector: StreamSelector, learner: Any, advantage: Advantage) -> None:
+        window, self._columns = selector.window, selector.columns
+        recent, context, self._measure = selector.kind.measure_window(
+            learner, window.recent, window.pending
+        )
         self._mean = recent.features.mean(axis=0)
         self._spread = recent.features.std(axis=0) + np.float32(0.02)
         sizes = [np.log(len(recent) / 32), np.log1p(min(window.pending.shape[0], 16)) / 2]
-        self._context = np.concatenate([self._survey.context, sizes, pace], dtype=np.float32)
+        self._context = np.concatenate([context, sizes, selector.pace], dtype=np.float32)
         self._rivals = np.sort(-advantage(self._states(recent)))
 
-    def judge(self, items: Rows, advantage: Advantage) -> tuple[States, NDArray[np.float64]]:
+    def place(self, items: Rows, advantage: Advantage) -> tuple[States, Floats]:
         """Return the items' states, and the share of recent items that are at least as good."""
-        states = self._states(self._survey.measure(items))
+        states = self._states(self._measure(items))
         beaten_by = self._rivals.searchsorted(-advantage(states), side="right")
         # The best item in the window is worth a label at any rate, however low.
         return states, (beaten_by + 0.5) * (beaten_by > 0) / (len(self._rivals) + 1)
@@ -138,14 +160,4 @@ class _Outlook:
         features[:, :width] = measured.features
         features[:, width : 2 * width] = (measured.features - self._mean) / self._spread
         features[:, 2 * width :] = self._context
-        return States(features.clip(-6, 6, out=features), measured.words)
-
-
-def _inspect(learner: Any) -> tuple[int, list[Any]]:
-    """Count a learner's labels, and collect objects of which a refit replaces at least one."""
-    n_labels, parts = 0, []
-    for one in getattr(learner, "learner_list", (learner,)):
-        estimator, _, labels = read_learner(one)
-        n_labels += 0 if labels is None else len(labels)
-        parts += [estimator, labels, getattr(estimator, "classes_", None)]
-    return n_labels, parts
+        return States(features.take(self._columns, axis=1).clip(-6, 6), measured.words)

@@ -6,12 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from skal.inputs.rows import Rows
-from skal.stream.tagging.learner import TaggingLearner
-from skal.features.sentences import CONTEXT, MEASURES, SentenceFeatures
-from skal.inputs.tagger import Tagger
-from skal.inputs.sentences import OUTSIDE, Tags, as_sentences, as_tags
+from skal._arrays import Floats
 from skal.encoding.word_vectors import SHAPE_SIZE, WordVectors, embed_words
+from skal.features.sentences import CONTEXT, MEASURES, SentenceFeatures
+from skal.inputs.rows import Rows
+from skal.inputs.sentences import OUTSIDE, Tags, as_sentences, as_tags
+from skal.inputs.tagger import Tagger
+from skal.stream.kinds import WindowFeatures
+from skal.stream.tagging.learner import TaggingLearner
 
 
 @dataclass(frozen=True)
@@ -50,16 +52,22 @@ class SentenceKind:
         """Check a chunk of sentences."""
         return as_sentences(items, "items")
 
-    def check(self, learner: TaggingLearner, items: Rows) -> None:
-        """Do nothing, as a tagger takes any words."""
+    def opinion(self, learner: TaggingLearner, items: Rows) -> Floats | None:
+        """Return every word's marginals, if the tagger is fitted."""
+        if not hasattr(learner.estimator, "classes_"):
+            return None
+        return np.concatenate([one.marginals for one in learner.tag(list(items))])
 
-    def labelled(self, learner: TaggingLearner) -> Rows:
-        """Return the sentences taught."""
-        return learner.X_training
-
-    def survey(self, learner: TaggingLearner, window: Rows, pending: Rows) -> SentenceFeatures:
+    def measure_window(
+        self, learner: TaggingLearner, recent: Rows, pending: Rows
+    ) -> WindowFeatures:
         """Take stock of the learner, the recent sentences, and those whose tags are awaited."""
-        return SentenceFeatures(learner, window, pending, self.features)
+        taught: Any = (
+            ((), ()) if learner.y_training is None else (learner.X_training, learner.y_training)
+        )
+        classes = getattr(learner.estimator, "classes_", None)
+        features = SentenceFeatures(learner.tag, classes, taught, pending, self.features)
+        return WindowFeatures(features.measure(recent), features.context, features.measure)
 
     def score(self, learner: TaggingLearner, items: Rows, labels: Any) -> float:
         """Return the tagger's `expected_f1`."""

@@ -4,32 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skal._arrays import Floats, Positions
 from skal.learner import ActiveLearner
-from skal.stream.training.environment import Scores
-from skal.stream.training.settings import StreamSettings
 from skal.stream.window import SIZE
 from skal.training.methods import find_method, seeded_estimators
 from skal.training.rewards import Scorer
-from skal.training.settings import MANY, Situation, TrainingSettings
+from skal.training.settings import STREAM_SITUATIONS, TrainingSettings
 from skal.training.simulator import simulator_for
+from skal.training.stream_settings import StreamSettings
 from skal.training.tables import Datasets, read_tables
 from skal.training.tasks import Tasks, TaskSampler
-
-SITUATIONS = (
-    Situation(32),
-    Situation(20, head_start=(8, 80)),
-    Situation(5, head_start=(20, 300), batch_sizes=(1, 2, 5)),
-    Situation(5, batch_sizes=(2, 5, 10)),
-    Situation(6, cold=True, batch_sizes=(1, 1, 1, 5)),
-    Situation(2, rare=True),
-    Situation(3, rare=True, head_start=(8, 80)),
-    Situation(11, classes=MANY, batch_sizes=(1, 1, 1, 5)),
-    Situation(10, classes=MANY, head_start=(10, 150), batch_sizes=(1, 1, 2)),
-    Situation(3, classes=MANY, cold=True),
-    Situation(3, classes=(2, 12), tokens=True, head_start=(0, 100), batch_sizes=(1, 2)),
-)
 
 
 class RowSources:
@@ -51,7 +36,9 @@ class RowSources:
         self.contents = [array for table in tables for array in (table.X, table.y)]
         # A third of a large pool is a shortlist, which a stream has no use for.
         pool_size = 3 * (n_items + SIZE) // 2
-        sizes = TrainingSettings(SITUATIONS, pool_size=pool_size, test_size=settings.held_out_size)
+        sizes = TrainingSettings(
+            STREAM_SITUATIONS, pool_size=pool_size, test_size=settings.held_out_size
+        )
         self._sampler = TaskSampler(tables, self.estimators, budget, sizes, rng)
         self._n_items = n_items
 
@@ -86,7 +73,7 @@ class RowEnvironment:
         self.learner.teach(self.stream[positions], self._labels[positions])
         self._taught = np.r_[self._taught, np.add(positions, self._first)]
 
-    def try_labels(self, choices: NDArray[np.intp]) -> Scores:
+    def try_labels(self, choices: Positions) -> Floats:
         """Return the held-out score if each line of ``(tries, positions)`` were taught next."""
         task = np.zeros(len(choices), dtype=np.intp)
         train = np.c_[np.tile(self._taught, (len(choices), 1)), choices + self._first]

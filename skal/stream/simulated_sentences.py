@@ -4,16 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skal._arrays import Floats, Positions
 from skal._checks import require
 from skal.inputs.rows import Rows
+from skal.inputs.sentences import OUTSIDE, Tags, as_sentences, as_tags
+from skal.inputs.tagger import Tagger
 from skal.stream.sentences import expected_f1
 from skal.stream.tagging.learner import TaggingLearner, fit_copy
-from skal.inputs.tagger import Tagger
-from skal.inputs.sentences import OUTSIDE, Tags, as_sentences, as_tags
-from skal.stream.training.environment import Scores
-from skal.stream.training.settings import StreamSettings
+from skal.training.stream_settings import StreamSettings
 from skal.training.tables import Datasets, read_each
 
 MIN_SENTENCES = 30
@@ -67,7 +66,7 @@ class SentenceEnvironment:
         self.learner.teach(*self._examples(positions))
         self._taught.extend(positions)
 
-    def try_labels(self, choices: NDArray[np.intp]) -> Scores:
+    def try_labels(self, choices: Positions) -> Floats:
         """Return the held-out score if each line of ``(tries, positions)`` were taught next."""
         return np.array([self._score([*self._taught, *line]) for line in choices])
 

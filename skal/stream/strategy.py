@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator
 
 from skal._checks import require_extra, resolve_seed
 from skal._threads import one_blas_thread
-from skal.inputs.estimators import check_classifier, read_learner
+from skal.inputs.estimators import check_classifier
+from skal.inputs.learners import read_learner
 from skal.inputs.rows import Rows, take
+from skal.policy import StreamPolicy, StreamPolicySource
 from skal.stream.budget import Budget
-from skal.stream.selector import StreamSelector
-from skal.features.items import ItemKind
-from skal.stream.policy import StreamPolicy, StreamPolicySource
-from skal.stream.reader import Reader
+from skal.stream.kinds import ItemKind
 from skal.stream.rows import RowKind
+from skal.stream.selector import StreamSelector
 from skal.stream.sentences import SentenceKind
 from skal.stream.tagging.learner import TaggingLearner
 
@@ -119,29 +119,29 @@ class DQNStreamStrategy(BaseEstimator):
 
         Returns a mask with an entry for each item. If it fails, nothing has been spent.
         """
-        decider = self._start(learner)
-        items = decider.kind.read(items)
+        selector = self._start(learner)
+        items = selector.kind.read(items)
         asked, done = np.zeros(items.shape[0], dtype=bool), 0
-        before = decider.snapshot(), copy.copy(self._transfer)
+        before = selector.snapshot(), copy.copy(self._transfer)
         try:
             while done < len(asked):
                 n_passed, last = self._advance(learner, take(items, slice(done, done + BLOCK)))
                 done += n_passed
                 asked[done - 1] = last
         except BaseException:
-            self._decider, self._transfer = before
+            self._selector, self._transfer = before
             raise
         return asked
 
     @property
     def n_seen_(self) -> int:
         """Items decided on so far."""
-        return self._decider.budget.n_seen if hasattr(self, "_decider") else 0
+        return self._selector.budget.n_seen if hasattr(self, "_selector") else 0
 
     @property
     def n_asked_(self) -> int:
         """Labels asked for so far."""
-        return self._decider.budget.n_asked if hasattr(self, "_decider") else 0
+        return self._selector.budget.n_asked if hasattr(self, "_selector") else 0
 
     @property
     def policy_(self) -> StreamPolicy:
@@ -149,32 +149,32 @@ class DQNStreamStrategy(BaseEstimator):
         return self._transfer.policy() if self._transfer else self._policy
 
     def _advance(self, learner: Any, items: Rows) -> tuple[int, bool]:
-        items = self._decider.window.admit(items)
+        items = self._selector.window.admit(items)
         if self._transfer:
-            step = self._transfer.advance(self._decider, learner, items)
+            step = self._transfer.advance(self._selector, learner, items)
         else:
-            advantage = partial(self._reader.advantage, self._policy.weights)
-            step = self._decider.advance(learner, items, advantage)
+            advantage = partial(self._policy.architecture.advantage, self._policy.weights)
+            step = self._selector.advance(learner, items, advantage)
         return step.n_passed, step.asked
 
     def _start(self, learner: Any) -> StreamSelector:
         """Check the settings at the first item. They then hold for the whole stream."""
-        if hasattr(self, "_decider"):
-            return self._decider
+        if hasattr(self, "_selector"):
+            return self._selector
         kind: ItemKind
         if isinstance(learner, TaggingLearner):
             kind = SentenceKind(self.features)
         else:
-            check_classifier(read_learner(learner)[0])
+            check_classifier(read_learner(learner).estimator)
             kind = RowKind(self.features)
         budget = Budget(self.rate, self.budget, self.n_items)
         self._policy = StreamPolicy.resolve(kind.name if self.policy is None else self.policy)
-        self._reader = Reader(self._policy.architecture, kind)
+        selector = StreamSelector(kind, budget, self._policy.architecture)
         if self.held_out is not None:
             require_extra("Learning from held_out", "train", "torch")
-            from skal.stream.training import transfer
+            from skal.stream import transfer
 
             seed = resolve_seed(self.random_state)
             self._transfer = transfer.Transfer(self._policy, kind, self.held_out, learner, seed)
-        self._decider = StreamSelector(kind, budget)
-        return self._decider
+        self._selector = selector
+        return self._selector

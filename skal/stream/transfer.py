@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from skal._checks import require
+from skal.features.items import States, Step, join_states
 from skal.inputs.rows import Rows, take
-from skal.stream.selector import StreamSelector, Step
-from skal.features.items import ItemKind, States, join_states
-from skal.stream.policy import StreamPolicy
-from skal.stream.reader import Reader
-from skal.training.dqn import DQN, Round
-from skal.stream.training.settings import stream_settings
+from skal.policy import StreamPolicy
+from skal.stream.kinds import ItemKind
+from skal.stream.selector import StreamSelector
 from skal.stream.window import is_among
+from skal.training.dqn import DQN, Round
+from skal.training.stream_settings import stream_settings
 
 LEARNING_RATE = 1e-4  # a few hundred noisy rewards should adjust a policy, not replace it
 
@@ -33,32 +33,30 @@ class Transfer:
         settings = replace(
             stream_settings(kind.name), memory=1000, batch_size=32, updates=1, target_rate=0.01
         )
-        reader = Reader(start.architecture, kind)
-        self._dqn = DQN(
-            reader, start.weights, settings, np.random.default_rng(seed), keep_level=True
-        )
+        rng = np.random.default_rng(seed)
+        self._dqn = DQN(start.architecture, start.weights, settings, rng, keep_level=True)
         self._skipped: list[States] = []  # the latest, if there is one
         self._waiting: list[tuple[Rows, States]] = []
         self._rounds: list[Round] = []
         self._n_labels, self._n_rewards = -1, 0
 
-    def advance(self, decider: StreamSelector, learner: Any, items: Rows) -> Step:
+    def advance(self, selector: StreamSelector, learner: Any, items: Rows) -> Step:
         """Do as `StreamSelector.advance` does, and learn from the labels that have arrived."""
-        decider.catch_up(learner)
-        if decider.n_labels != self._n_labels:
-            self._reward(decider, learner)
-        step = decider.advance(learner, items, self._dqn.advantage)
+        selector.catch_up(learner)
+        if selector.n_labels != self._n_labels:
+            self._reward(selector, learner)
+        step = selector.advance(learner, items, self._dqn.advantage)
         if step.states is None:
             return step
         passed = join_states([*self._skipped, step.states[: step.n_passed]])
         self._skipped = [] if step.asked else [passed[-1:]]
         if step.asked:
-            asked = take(decider.window.pending, slice(-1, None))
+            asked = take(selector.window.pending, slice(-1, None))
             self._waiting = [*self._waiting, (asked, passed[-2:])][-self._kind.max_pending :]
         while self._rounds:
             self._dqn.learn(self._rounds.pop(0), step.states, LEARNING_RATE)
             self._n_rewards += 1
-            decider.forget_advantages()
+            selector.forget_advantages()
         return step
 
     def policy(self) -> StreamPolicy:
@@ -67,15 +65,15 @@ class Transfer:
         training = [*self._start.training, record]
         return replace(self._start, weights=self._dqn.weights(), training=training)
 
-    def _reward(self, decider: StreamSelector, learner: Any) -> None:
+    def _reward(self, selector: StreamSelector, learner: Any) -> None:
         """Share the change in score among the labels that came together."""
         score, arrived, waiting = self._kind.score(learner, *self._held_out), [], []
         for item, states in self._waiting:
-            if is_among(item, decider.window.pending)[0]:
+            if is_among(item, selector.window.pending)[0]:
                 waiting.append((item, states))
             else:
                 arrived.append(states)
         for states in arrived:
             gain = (score - self._score) / len(arrived)
             self._rounds.append(Round(states, np.array([len(states) - 1]), np.array([gain])))
-        self._score, self._waiting, self._n_labels = score, waiting, decider.n_labels
+        self._score, self._waiting, self._n_labels = score, waiting, selector.n_labels

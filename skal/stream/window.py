@@ -66,7 +66,7 @@ class Window:
         """Stop waiting for the items that are among ``labelled``."""
         self.pending = take(self.pending, np.flatnonzero(~is_among(self.pending, labelled)))
 
-    def drop_refused(self, check: Callable[[Rows], None]) -> bool:
+    def drop_refused(self, check: Callable[[Rows], object]) -> bool:
         """Forget the items on which ``check`` fails, and say whether there were any."""
         before = self.recent.shape[0] + self.pending.shape[0]
         self.recent, self.pending = _accepted(self.recent, check), _accepted(self.pending, check)
@@ -76,7 +76,7 @@ class Window:
         return bool(dropped)
 
 
-def _accepted(items: Rows, check: Callable[[Rows], None]) -> Rows:
+def _accepted(items: Rows, check: Callable[[Rows], object]) -> Rows:
     kept = []
     for at in range(items.shape[0]):
         with suppress(TypeError, ValueError):

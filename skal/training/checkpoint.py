@@ -1,19 +1,18 @@
 """Let a long run survive being killed."""
 
-import hashlib
 import pickle
 import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from skal._checks import require
 from skal._files import check_destination, write_atomically
 from skal.policy.layers import Weights
+from skal.policy.stored import digest
 
 INTERVAL = 120.0  # seconds
 
@@ -57,12 +56,5 @@ class Checkpoint:
 
 def fingerprint_run(data: Iterable[NDArray[Any]], weights: Weights) -> dict[str, str]:
     """Identify the data that a run learns from, and the weights that it starts from."""
-    first = (weights[name] for name in sorted(weights))
-    return {"data": _digest(data), "first weights": _digest(first)}
-
-
-def _digest(arrays: Iterable[NDArray[Any]]) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
+    arrays = {f"{index:09}": array for index, array in enumerate(data)}
+    return {"data": digest(arrays), "first weights": digest(weights)}

@@ -1,19 +1,24 @@
-"""Double DQN with experience replay (van Hasselt, Guez and Silver, 2016)."""
+"""Double DQN with experience replay (van Hasselt, Guez and Silver, 2016), on streams.
+
+`DQN` learns from rounds. `DeepQLearning` plays the episodes that give them, as in Algorithm 1 of
+Fang, Li and Cohn (2017).
+"""
 
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from skal._arrays import Floats, Positions
+from skal.features.items import States, Step, join_states
+from skal.inputs.rows import Rows, take
+from skal.policy import QArchitecture
 from skal.policy.layers import Weights
-from skal.features.items import Floats, States, join_states
-from skal.policy.q_network import forward
-from skal.stream.reader import Reader
-from skal.stream.training.settings import StreamSettings
 from skal.training.optimiser import Optimiser
+from skal.training.stream_settings import StreamSettings
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,8 @@ class Round:
     """
 
     states: States
-    tried: NDArray[np.intp]
-    gains: NDArray[np.float64]  # in held-out score, for each item tried
+    tried: Positions
+    gains: Floats  # in held-out score, for each item tried
 
 
 class DQN:
@@ -39,26 +44,24 @@ class DQN:
 
     def __init__(
         self,
-        reader: Reader,
+        network: QArchitecture,
         weights: Weights,
         settings: StreamSettings,
         rng: np.random.Generator,
         keep_level: bool = False,
     ) -> None:
-        self._reader, self._settings, self._rng = reader, settings, rng
+        self._network, self._settings, self._rng = network, settings, rng
         self._keep_level = keep_level
         self._online = Optimiser(weights, settings.weight_decay)
         self._target = {name: torch.tensor(array) for name, array in weights.items()}
-        self._memory: deque[tuple[States, NDArray[np.intp], Floats, bool]] = deque(
-            maxlen=settings.memory
-        )
+        self._memory: deque[tuple[States, Positions, Floats, bool]] = deque(maxlen=settings.memory)
         self._latest_gains: list[float] = []
         self._typical_spread = 0.0
 
     def advantage(self, states: States) -> Floats:
         """Say how much more each item's label is worth than a skip, by the target network."""
         weights = {name: tensor.numpy() for name, tensor in self._target.items()}
-        return self._reader.advantage(weights, states)
+        return self._network.advantage(weights, states)
 
     def weights(self) -> Weights:
         """Return a copy of the target network's weights."""
@@ -67,11 +70,11 @@ class DQN:
     def learn(self, played: Round, following: States | None, learning_rate: float) -> float:
         """Remember a round, and take some steps on earlier ones. Return the mean loss."""
         last = played.states[:1] if following is None else following[:1]
-        states = self._reader.select(join_states([played.states, last]))
+        states = join_states([played.states, last])
         self._memory.append((states, played.tried, self._rewards(played.gains), following is None))
         return float(np.mean([self._step(learning_rate) for _ in range(self._settings.updates)]))
 
-    def _rewards(self, gains: NDArray[np.float64]) -> Floats:
+    def _rewards(self, gains: Floats) -> Floats:
         """Charge each label what another would have gained, and even out the scales of tasks."""
         self._latest_gains = [*self._latest_gains, *gains.tolist()][-16:]
         others = gains if len(gains) > 1 else np.array(self._latest_gains)
@@ -82,7 +85,7 @@ class DQN:
         return ((gains - others.mean()) / scale).astype(np.float32)
 
     def _step(self, learning_rate: float) -> float:
-        settings, architecture = self._settings, self._reader.architecture
+        settings = self._settings
         drawn = self._rng.integers(len(self._memory), size=settings.batch_size)
         parts, tried, rewards, ended = zip(*(self._memory[index] for index in drawn), strict=True)
         joined = join_states(parts)
@@ -92,9 +95,9 @@ class DQN:
         labelled = np.concatenate(tried) + (lasts + 1 - sizes).repeat(counts)
         skipped = np.delete(np.arange(len(joined)), np.r_[lasts, lasts - 1])
 
-        online = forward(architecture, self._online.weights, states)
+        online = self._network.forward(self._online.weights, states)
         with torch.no_grad():
-            target = forward(architecture, self._target, states)
+            target = self._network.forward(self._target, states)
             # The online network chooses the next action, and the target network values it.
             future = settings.discount * (target[:, 0] + target[:, 1] * (online[:, 1] > 0)).numpy()
         after_label = (future[lasts] * ~np.array(ended)).repeat(counts)
@@ -129,3 +132,100 @@ class DQN:
         for features, words, tried, rewards, ended in snapshot["memory"]:
             states = States(features.numpy(), words.numpy())
             self._memory.append((states, tried.numpy(), rewards.numpy(), ended))
+
+
+class Environment(Protocol):
+    """A fresh learner, a shuffled stream and a held-out set. Only it knows the labels.
+
+    Attributes
+    ----------
+    learner
+    stream : rows
+    n_earlier : int
+        Items at the start that pass before any label may be asked for.
+    batch_size : int
+        Labels asked for between refits.
+    """
+
+    learner: Any
+    stream: Rows
+    n_earlier: int
+    batch_size: int
+
+    def teach(self, positions: Sequence[int]) -> None:
+        """Label these items of the stream, and refit."""
+
+    def try_labels(self, choices: Positions) -> Floats:
+        """Return the held-out score if each line of ``(tries, positions)`` were taught next."""
+
+
+class Selector(Protocol):
+    """Passes over items, and asks for one when its advantage ranks high enough for the budget."""
+
+    def advance(self, learner: Any, items: Rows, advantage: Callable[[States], Floats]) -> Step:
+        """Deal with the first items, up to one that is asked for."""
+
+
+class DeepQLearning(DQN):
+    """Plays episodes of up to ``n_labels`` labels, and learns as it goes."""
+
+    name = "DQN"
+
+    def __init__(
+        self,
+        network: QArchitecture,
+        settings: StreamSettings,
+        rng: np.random.Generator,
+        start_episode: Callable[[], tuple[Environment, Selector]],
+        n_labels: int,
+        from_scratch: bool,
+        weights: Weights,
+    ) -> None:
+        super().__init__(network, weights, settings, rng)
+        self._start_episode, self._n_labels = start_episode, n_labels
+        self._from_scratch = from_scratch
+
+    def iterate(self, remaining: float) -> dict[str, Any]:
+        """Play one episode."""
+        settings, rng, (environment, selector) = self._settings, self._rng, self._start_episode()
+        learning_rate = settings.learning_rate * remaining
+        exploration = max(self._from_scratch - 10 * (1 - remaining), settings.exploration)
+
+        def explore(states: States) -> Floats:
+            advantages = self.advantage(states)
+            at_random = rng.random(len(states)) < exploration
+            return np.where(at_random, rng.permutation(advantages), advantages)
+
+        stream, at, n_asked = environment.stream, environment.n_earlier, 0
+        pending: list[int] = []
+        played, losses, slot = None, [], rng.integers(environment.batch_size)
+        while at < stream.shape[0] and n_asked < self._n_labels:
+            offered = take(stream, slice(at, at + settings.look_ahead + 24))
+            step = selector.advance(environment.learner, offered, explore)
+            if played is not None and step.states is not None:
+                losses.append(self.learn(played, step.states, learning_rate))
+                played = None
+            # Refits are dear, so of a batch's labels only one is weighed against others.
+            if step.asked and step.states is not None and len(pending) == slot:
+                tried = self._items_to_try(step.states, step.n_passed - 1)
+                earlier = np.tile(np.array(pending, dtype=np.intp), (len(tried), 1))
+                gains = environment.try_labels(np.c_[earlier, at + tried])
+                if len(tried) == 1:  # among several, the score before cancels out
+                    gains -= environment.try_labels(earlier)
+                played = Round(step.states, tried, gains)
+            at, n_asked = at + step.n_passed, n_asked + step.asked
+            pending += [at - 1] * step.asked
+            if len(pending) == environment.batch_size:
+                environment.teach(pending)
+                pending, slot = [], rng.integers(environment.batch_size)
+        if played is not None:
+            losses.append(self.learn(played, None, learning_rate))
+        score = environment.try_labels(np.array([pending], dtype=np.intp))[0]
+        return {"score": round(float(score), 4), "loss": round(float(np.mean(losses or 0)), 4)}
+
+    def _items_to_try(self, states: States, asked: int) -> Positions:
+        """Return the item asked for, and others with a lean towards the promising."""
+        advantages = self.advantage(states)
+        keys = advantages / (advantages.std() + 1e-6) + self._rng.gumbel(size=len(advantages))
+        keys[asked] = np.inf
+        return np.argsort(-keys)[: self._settings.look_ahead + 1]

@@ -4,14 +4,13 @@ from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from skal._arrays import Floats, Positions
 from skal.encoding.scaling import unit_columns
 from skal.features import State
 from skal.training.rewards import Reward, Scorer
 from skal.training.simulator import simulator_for
 from skal.training.simulator.base import pad_columns
-from skal.training.tables import Codes
 from skal.training.tasks import Tasks
 
 
@@ -39,7 +38,7 @@ class Episodes:
         reward: Reward,
         device: str = "cpu",
     ) -> None:
-        self._tasks, self._left = tasks, budget
+        self._tasks, self._left, self.batch_size = tasks, budget, tasks.batch_size
         self._tensor = partial(torch.as_tensor, device=device)
         self._test = tasks.mass.shape[1], tasks.y.shape[1]
         n, seen = tasks.n_labelled, tasks.mass.shape[1]
@@ -52,17 +51,17 @@ class Episodes:
         logits = self._simulator.logits(
             starts, np.tile(np.arange(n), (len(starts), 1)), 0, self._test[1]
         )
-        columns = pad_columns([unit_columns(X[:seen]) for X in tasks.X])
-        arrays = columns, tasks.mass, tasks.y[:, :n], logits[..., :seen]
+        scaled = pad_columns([unit_columns(X[:seen]) for X in tasks.X])
+        arrays = scaled, tasks.mass, tasks.y[:, :n], logits[..., :seen]
+        columns, mass, labels, first_logits = map(self._tensor, arrays)
         self._task = starts.repeat(rollouts)
         self._train = np.tile(np.arange(n), (len(self._task), 1))
         self._n_fitted = n
-        self.state = kind(*map(self._tensor, arrays))
-        self.state.repeat(rollouts)
+        self.state = kind(columns, mass, labels, first_logits, rollouts)
         self.available = tasks.mass[self._task, n:] > 0
         self.scores = [self._scorer(starts, logits[..., seen:])[self._task]]
 
-    def step(self, picks: Codes) -> None:
+    def step(self, picks: Positions) -> None:
         """Ask for one pool row in each episode. A full batch is labelled, and brings a refit."""
         self.available[np.arange(len(picks)), picks] = False
         self._train = np.c_[self._train, picks + self._tasks.n_labelled]
@@ -70,7 +69,7 @@ class Episodes:
         asked = self._train[:, self._n_fitted :]
         if self._left:
             self.state.ask(self._tensor(picks))
-            if asked.shape[1] < self._tasks.batch_size:
+            if asked.shape[1] < self.batch_size:
                 return
         seen, stop = self._test
         logits = self._simulator.logits(self._task, self._train, 0, stop)
@@ -80,7 +79,7 @@ class Episodes:
             labels = self._tasks.y[self._task[:, None], asked]
             self.state.reveal(self._tensor(labels), self._tensor(logits[..., :seen].copy()))
 
-    def look_ahead(self, candidates: Codes) -> NDArray[np.float64]:
+    def look_ahead(self, candidates: Positions) -> Floats:
         """Return the test score if each of ``(episodes, candidates)`` were the next label."""
         count = candidates.shape[1]
         task = self._task.repeat(count)

@@ -1,23 +1,21 @@
 """`fit_policy`, the entry to training."""
 
-import json
 import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from joblib import parallel_config
 
 from skal._checks import require, require_count, require_extra, resolve_seed
-from skal._threads import one_blas_thread
+from skal.inputs.targets import BALANCED_SHARE
 from skal.policy import Policy, PolicySource
 from skal.policy.layers import initial_weights
 from skal.training.methods import find_method, seeded_estimators
-from skal.training.settings import BALANCED_SHARE, TrainingSettings
+from skal.training.settings import TrainingSettings
 from skal.training.tables import Datasets, read_tables
 
 
@@ -101,7 +99,6 @@ def fit_policy(
     ['warm start', 'REINFORCE', 'REINFORCE']
     """
     require_train_extra()
-    from skal.training.checkpoint import Checkpoint, fingerprint_run
     from skal.training.optimiser import check_device
     from skal.training.reinforce import Reinforce
     from skal.training.tasks import TaskSampler
@@ -146,28 +143,15 @@ def fit_policy(
         "seed": seed,
         "settings": {k: v for k, v in asdict(settings).items() if k != "architecture"},
     }
-    record = as_stored(record)
 
     sampler = TaskSampler(tables, estimators, budget, settings, rng)
-    stages: Any = (
-        (partial(WarmStart, reward=reward), n_warm_iter),
-        (partial(Reinforce, reward=reward, discount=discount), n_iter),
-    )
-    store = None
-    if checkpoint is not None:
-        contents = [array for table in tables for array in (table.X, table.y)]
-        store = Checkpoint(Path(checkpoint), record | fingerprint_run(contents, start.weights))
-    workers = parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext()
-    with workers, one_blas_thread():
-        weights, history = train(start, sampler, stages, store, verbose, device)
-    return Policy(start.architecture, weights, [*start.training, record], start.history + history)
+    shared = start.architecture, sampler, reward, discount, device
+    stages = (partial(WarmStart, *shared), n_warm_iter), (partial(Reinforce, *shared), n_iter)
+    data = [array for table in tables for array in (table.X, table.y)]
+    with parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext():
+        return train(start, stages, rng, record, data, checkpoint, verbose)
 
 
 def require_train_extra() -> None:
     """Name the extra that training needs, if it is missing."""
     require_extra("Training", "train", "torch", "numba")
-
-
-def as_stored(record: dict[str, Any]) -> dict[str, Any]:
-    """Return a record as it will read back from a file. What JSON cannot hold fails now."""
-    return dict(json.loads(json.dumps(record, default=lambda number: number.item())))

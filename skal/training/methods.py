@@ -10,10 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from skal._checks import require
-from skal.inputs.estimators import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
 from skal.encoding.scaling import unit_columns
-from skal.policy import Architecture
-from skal.features import PAPER_POOL_FEATURES, PAPER_ROW_FEATURES
+from skal.inputs.estimators import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
+from skal.policy import MLPGAL, SingleRL
 from skal.training.settings import Situation, TrainingSettings
 from skal.training.tables import Table
 
@@ -42,9 +41,7 @@ _MIX = (
 _MLP_GAL = TrainingSettings(
     situations=(Situation(),),
     vary_tasks=False,
-    architecture=Architecture(
-        PAPER_ROW_FEATURES, (), meta_hidden=100, code=100, context=0, hidden=(50, 10)
-    ),
+    architecture=MLPGAL(),
     tasks=4,
     rollouts=8,
     learning_rate=1e-3,
@@ -55,12 +52,7 @@ _MLP_GAL = TrainingSettings(
     gradient_smoothing=0.005,
 )
 _SINGLE_RL = replace(
-    _MLP_GAL,
-    architecture=Architecture(
-        PAPER_ROW_FEATURES, PAPER_POOL_FEATURES, 0, code=0, context=0, hidden=(100, 50, 10)
-    ),
-    reconstruction_weight=0.0,
-    reconstruction_rows=0,
+    _MLP_GAL, architecture=SingleRL(), reconstruction_weight=0.0, reconstruction_rows=0
 )
 METHODS = {
     "default": Method(_MIX, "blend", 0.9, 0.5, TrainingSettings()),

@@ -17,6 +17,10 @@ class Optimiser:
         }
         self._adam = torch.optim.AdamW(self.weights.values(), weight_decay=weight_decay, fused=True)
 
+    def arrays(self) -> Weights:
+        """Return a copy of the weights as NumPy arrays."""
+        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.weights.items()}
+
     def descend(self, loss: torch.Tensor, learning_rate: float) -> None:
         """Take one step."""
         self._adam.zero_grad()

@@ -1,18 +1,18 @@
-"""Multi-task REINFORCE: learn from whole episodes, so that a pick answers for its later effects."""
+"""Multi-task REINFORCE (Williams, 1992): a pick answers for all its later effects."""
+
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from skal.training.agent import Agent, entropy, join, keep_rows
-from skal.training.episodes import Episodes
-from skal.training.rewards import Reward
-from skal.training.tasks import TaskSampler
+from skal._arrays import Floats, Positions
+from skal.policy.networks import Inputs
+from skal.training.pool_algorithm import PoolAlgorithm
 
 DRAWS = 12
 
 
-class Reinforce:
+class Reinforce(PoolAlgorithm):
     """Ascends the standardised return plus entropy, less the reconstruction error.
 
     The gradient of a pick's log-probability is that of its score, less the policy's mean of the
@@ -22,57 +22,53 @@ class Reinforce:
 
     name = "REINFORCE"
 
-    def __init__(self, agent: Agent, sampler: TaskSampler, reward: Reward, discount: float) -> None:
-        self._agent, self._sampler, self._reward, self._discount = agent, sampler, reward, discount
-        self.memory: list[None] = []  # it learns only from the policy as it is now
+    def iterate(self, remaining: float) -> dict[str, Any]:
+        """Play a batch of episodes, then take one step."""
+        settings, network, budget = self.settings, self.network, self.sampler.budget
 
-    def iterate(self, remaining: float) -> tuple[Episodes, float]:
-        """Play a batch of episodes, then learn. Return them and the policy's mean entropy."""
-        settings, rng, budget = self._sampler.settings, self._sampler.rng, self._sampler.budget
-        kind, tasks = self._agent.architecture.state, self._sampler.draw(settings.tasks)
-        episodes = Episodes(
-            kind, tasks, settings.rollouts, budget, self._reward, self._agent.device
-        )
-        states, surprises, entropies = [], [], []
+        # Play. Of each state, keep the pick, the further draws, and some rows to reconstruct.
+        episodes = self.start_episodes(settings.tasks, settings.rollouts)
+        states, entropies, entropy_slopes = [], [], []
         for _ in range(budget):
-            inputs, log_policy = self._agent.observe(episodes)
-            drawn = draw_rows(log_policy, 1 + DRAWS, rng)
+            inputs, log_policy, entropy = self.observe(episodes)
+            drawn = draw_rows(log_policy, 1 + DRAWS, self.rng)
             uniform = np.where(episodes.available, 0.0, -np.inf)
-            rebuilt = draw_rows(uniform, settings.reconstruction_rows, rng)
-            states.append(keep_rows(inputs, np.c_[drawn, rebuilt]))
-            entropies.append(entropy(log_policy))
-            surprises.append(-np.take_along_axis(log_policy, drawn, 1) - entropies[-1][:, None])
+            rebuilt = draw_rows(uniform, settings.reconstruction_rows, self.rng)
+            states.append(network.keep_rows(inputs, self.tensor(np.c_[drawn, rebuilt])))
+            entropies.append(entropy)
+            # The entropy's gradient is the policy's mean of (-log p - entropy) * that of the score.
+            entropy_slopes.append(-np.take_along_axis(log_policy, drawn, 1) - entropy[:, None])
             episodes.step(drawn[:, 0].copy())
 
+        # Turn the test scores into an advantage for each pick.
         levels = np.reshape(episodes.scores, (-1, settings.tasks, settings.rollouts))
         if settings.gradient_smoothing:
-            advantages = smoothed_returns(levels, self._discount, settings.gradient_smoothing)
+            by_round = smoothed_returns(levels, self.discount, settings.gradient_smoothing)
         else:
-            advantages = standardised_returns(levels, self._discount)
-        advantage = self._agent.tensor(
-            advantages.repeat(tasks.batch_size, axis=0)[:budget]
-        ).flatten()
-        scores, reconstruction = self._agent.rescore(
-            join(states), first_rebuilt=1 + DRAWS if settings.reconstruction_rows else 0
-        )
+            by_round = standardised_returns(levels, self.discount)
+        advantages = self.tensor(by_round.repeat(episodes.batch_size, axis=0)[:budget]).flatten()
+
+        # Score the kept rows again, now with a gradient, and step.
+        inputs, weights = Inputs.join(states), self.optimiser.weights
+        scores, code = network.forward(weights, inputs)
         scores = scores[:, : 1 + DRAWS]
-        gain = (advantage.float() * (scores[:, 0] - scores[:, 1:].mean(dim=1))).mean()
-        variety = (self._agent.tensor(np.concatenate(surprises)) * scores).mean()
-        loss = reconstruction - gain - settings.entropy_weight * variety
-        self._agent.descend(loss, settings.learning_rate * remaining)
-        return episodes, float(np.mean(entropies))
+        gain = (advantages.float() * (scores[:, 0] - scores[:, 1:].mean(dim=1))).mean()
+        variety = (self.tensor(np.concatenate(entropy_slopes)) * scores).mean()
+        rows = slice(1 + DRAWS if settings.reconstruction_rows else 0, None)
+        error = network.reconstruction_error(weights, inputs, code, rows)
+        loss = settings.reconstruction_weight * error - gain - settings.entropy_weight * variety
+        self.optimiser.descend(loss, settings.learning_rate * remaining)
+        return self.record(episodes, entropies)
 
 
-def draw_rows(
-    log_policy: NDArray[np.floating], count: int, rng: np.random.Generator
-) -> NDArray[np.intp]:
+def draw_rows(log_policy: Floats, count: int, rng: np.random.Generator) -> Positions:
     """Draw ``(episodes, count)`` rows independently from each episode's policy."""
     cumulative = torch.from_numpy(log_policy).double().exp().cumsum(dim=1)
     points = torch.from_numpy(1 - rng.random((len(cumulative), count))) * cumulative[:, -1:]
     return torch.searchsorted(cumulative, points).numpy()
 
 
-def standardised_returns(levels: NDArray[np.float64], discount: float) -> NDArray[np.float64]:
+def standardised_returns(levels: Floats, discount: float) -> Floats:
     """Turn test scores ``(1 + rounds, tasks, rollouts)`` into each round's advantage.
 
     A round's return is the discounted mean of the scores from then on. Its baseline is the mean of
@@ -89,9 +85,7 @@ def standardised_returns(levels: NDArray[np.float64], discount: float) -> NDArra
     return np.asarray(returns / (scale + 1e-9))
 
 
-def smoothed_returns(
-    levels: NDArray[np.float64], discount: float, smoothing: float
-) -> NDArray[np.float64]:
+def smoothed_returns(levels: Floats, discount: float, smoothing: float) -> Floats:
     """Weigh each round as Pang et al. do. The shapes are as in `standardised_returns`.
 
     An episode has one return, its discounted gains, standardised among the task's rollouts. It

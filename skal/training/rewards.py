@@ -7,25 +7,21 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from skal.training.settings import BALANCED_SHARE
-from skal.training.tables import Codes
+from skal._arrays import Floats, Positions
+from skal.inputs.targets import Target
 
-Reward = str | Callable[[Codes, Codes], float]
+Reward = str | Callable[[Positions, Positions], float]
 
 
 class Scorer:
     """Measures ``reward`` on the test labels ``y``, ``(tasks, rows)``."""
 
-    def __init__(self, reward: Reward, y: Codes) -> None:
+    def __init__(self, reward: Reward, y: Positions) -> None:
         self._reward, self._y = reward, y
         if isinstance(reward, str):
-            counts = (y[..., None] == np.arange(y.max() + 1)).sum(axis=1)
-            balanced = 1 / np.take_along_axis(counts, y, axis=1)
-            balanced /= balanced.sum(axis=1, keepdims=True)
-            share = BALANCED_SHARE[reward]
-            self._row_weights = share * balanced + (1 - share) / y.shape[1]
+            self._row_weights = np.stack([Target().reward_weights(one, reward) for one in y])
 
-    def __call__(self, task: Codes, logits: NDArray[np.float32]) -> NDArray[np.float64]:
+    def __call__(self, task: Positions, logits: Floats) -> Floats:
         """Return one score for each fit in ``logits``, ``(fits, classes, rows)``."""
         predicted, truth = _predict(logits), self._y[task]
         if isinstance(self._reward, str):
@@ -39,7 +35,7 @@ class Scorer:
 
 
 @njit(cache=True)
-def _predict(logits: NDArray[Any]) -> Codes:
+def _predict(logits: NDArray[Any]) -> Positions:
     """Take the argmax over classes, which NumPy does slowly along a short middle axis."""
     predicted = np.zeros((logits.shape[0], logits.shape[2]), dtype=np.intp)
     for fit in range(len(logits)):

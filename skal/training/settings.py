@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 from skal._checks import require, require_count
 from skal.policy import Architecture
 
-# On accuracy alone, a policy learns to push the classifier towards the largest class.
-BALANCED_SHARE = {"blend": 0.3, "accuracy": 0.0, "balanced_accuracy": 1.0}
-
 
 @dataclass(frozen=True)
 class Situation:
@@ -61,6 +58,19 @@ SITUATIONS = (
     Situation(2, classes=MANY, cold=True, batch_sizes=(1, 5, 10)),
     Situation(5, classes=(4, 16), tokens=True, head_start=(0, 100), batch_sizes=(5,)),
     Situation(1, tokens=True, head_start=(0, 100), batch_sizes=(1, 5)),
+)
+STREAM_SITUATIONS = (
+    Situation(32),
+    Situation(20, head_start=(8, 80)),
+    Situation(5, head_start=(20, 300), batch_sizes=(1, 2, 5)),
+    Situation(5, batch_sizes=(2, 5, 10)),
+    Situation(6, cold=True, batch_sizes=(1, 1, 1, 5)),
+    Situation(2, rare=True),
+    Situation(3, rare=True, head_start=(8, 80)),
+    Situation(11, classes=MANY, batch_sizes=(1, 1, 1, 5)),
+    Situation(10, classes=MANY, head_start=(10, 150), batch_sizes=(1, 1, 2)),
+    Situation(3, classes=MANY, cold=True),
+    Situation(3, classes=(2, 12), tokens=True, head_start=(0, 100), batch_sizes=(1, 2)),
 )
 
 

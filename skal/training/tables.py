@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
+from skal._arrays import Floats, Positions
 from skal._checks import require
-from skal.inputs.labels import as_labels, encode
+from skal.inputs.labels import encode
 from skal.inputs.rows import aligned
+from skal.inputs.targets import Target
 
-Codes = NDArray[np.intp]
-Matrix = NDArray[np.floating]
 Datasets = Iterable[tuple[Any, Any]] | Mapping[str, tuple[Any, Any]]
 Read = TypeVar("Read")
 MAX_CELLS = 200_000_000
@@ -25,8 +24,8 @@ class Table:
     """A labelled data set."""
 
     name: str
-    X: Matrix
-    y: Codes
+    X: Floats
+    y: Positions
     n_classes: int
 
 
@@ -53,7 +52,7 @@ def _read_table(name: str, X: Any, y: Any, min_rows: int) -> Table:
     y = aligned(y, X, "labels")
     X = check_array(X, accept_sparse=True, dtype=np.float64, input_name="X")
     require(X.shape[0] * X.shape[1] <= MAX_CELLS, f"it has more than {MAX_CELLS:,} cells")
-    y, classes = encode(as_labels(y, X))
+    y, classes = encode(Target().read(y, X))
     require(len(classes) > 1, "it has only one class")
     require(len(y) >= min_rows, f"it has {len(y)} rows, and this budget needs {min_rows}")
     require(2 * len(classes) <= len(y) - min_rows + 4, "it has too many classes for its rows")
@@ -61,8 +60,8 @@ def _read_table(name: str, X: Any, y: Any, min_rows: int) -> Table:
 
 
 def vary(
-    X: Matrix, y: Codes, n_classes: int, max_width: int, tokens: bool, rng: np.random.Generator
-) -> tuple[Matrix, Codes]:
+    X: Floats, y: Positions, n_classes: int, max_width: int, tokens: bool, rng: np.random.Generator
+) -> tuple[Floats, Positions]:
     """Make a fresh problem with ``n_classes`` classes from rows that hold at least as many."""
     boundary = rng.choice(
         ["own", "regions", "shells"], p=[1, 0, 0] if tokens else [0.84, 0.11, 0.05]
@@ -82,19 +81,19 @@ def vary(
     return (X - X.min(axis=0)) / np.ptp(X, axis=0).clip(1e-12), y
 
 
-def _some_columns(X: Matrix, width: int, rng: np.random.Generator) -> Matrix:
+def _some_columns(X: Floats, width: int, rng: np.random.Generator) -> Floats:
     varying = np.flatnonzero((X[:200] != X[0]).any(axis=0))
     return X[:, rng.permutation(varying)[:width]] if len(varying) else X
 
 
-def _regions(X: Matrix, n_classes: int, rng: np.random.Generator) -> Codes:
+def _regions(X: Floats, n_classes: int, rng: np.random.Generator) -> Positions:
     """Label rows by their nearest of a few random rows, with blurred borders."""
     centres = X[rng.choice(len(X), n_classes + rng.integers(1, 12))]
     blurred = X + rng.normal(0, rng.uniform(0, 0.3), X.shape)
     return np.asarray(np.argmax(blurred @ centres.T - (centres**2).sum(axis=1) / 2, axis=1))
 
 
-def _shells(X: Matrix, n_classes: int, rng: np.random.Generator) -> Codes:
+def _shells(X: Floats, n_classes: int, rng: np.random.Generator) -> Positions:
     """Label rows by their distance from a point, so that classes differ in spread."""
     centre = rng.normal(0, rng.uniform(0, 0.7), X.shape[1])
     distance = np.linalg.norm(X + rng.normal(0, 0.15, X.shape) - centre, axis=1)
@@ -102,7 +101,7 @@ def _shells(X: Matrix, n_classes: int, rng: np.random.Generator) -> Codes:
     return np.searchsorted(np.quantile(distance, shares), distance)
 
 
-def _regroup(y: Codes, n_classes: int, rng: np.random.Generator) -> Codes:
+def _regroup(y: Positions, n_classes: int, rng: np.random.Generator) -> Positions:
     """Merge the classes into ``n_classes``, or keep just that many; other rows get -1."""
     counts = np.bincount(y)
     present = np.flatnonzero(counts)
@@ -114,7 +113,7 @@ def _regroup(y: Codes, n_classes: int, rng: np.random.Generator) -> Codes:
     return groups[y]
 
 
-def _tokens(X: Matrix, rng: np.random.Generator) -> Matrix:
+def _tokens(X: Floats, rng: np.random.Generator) -> Floats:
     """Treat each range of each column as a word, and let a row use about ten of its words."""
     n_ranges = int(np.clip(192 // X.shape[1], 3, 24))
     ranges = ((X + 2) * n_ranges / 4).clip(0, n_ranges - 1).astype(int)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skal.inputs.estimators.scores import top_gap
+from skal._arrays import Floats, Positions
 from skal.features.sample import shortlist_and_sample
+from skal.inputs.estimators.scores import top_gap
 from skal.training.settings import Situation, TrainingSettings
 from skal.training.simulator import simulator_for
-from skal.training.tables import Codes, Matrix, Table, vary
+from skal.training.tables import Table, vary
 
 LARGEST_POOL = 3000
 ATTEMPTS = 200
@@ -26,9 +26,9 @@ class Tasks:
     """
 
     estimator: Any
-    X: list[Matrix]
-    y: Codes  # (tasks, rows)
-    mass: NDArray[np.float32]  # (tasks, labelled and pool rows)
+    X: list[Floats]
+    y: Positions  # (tasks, rows)
+    mass: Floats  # (tasks, labelled and pool rows)
     n_classes: int
     n_labelled: int
     batch_size: int
@@ -89,7 +89,7 @@ class TaskSampler:
             max_width=64 if situation.tokens else int(rng.choice(MAX_WIDTHS)),
         )
 
-    def _task(self, plan: _Plan) -> tuple[Matrix, Codes, NDArray[np.float32]]:
+    def _task(self, plan: _Plan) -> tuple[Floats, Positions, Floats]:
         size, test_size = self.settings.pool_size, self.settings.test_size
         # Late in a run, and with a rare class, it matters that the pool is larger than its sample.
         large = plan.situation.rare or plan.n_labelled > plan.n_classes
@@ -97,7 +97,7 @@ class TaskSampler:
         X, y, split = self._usable_problem(plan, plan.n_labelled + n_pool)
         labelled = np.sort(np.unique(y[:split], return_index=True)[1])[: plan.n_labelled]
         pool = np.delete(np.arange(split), labelled)
-        margins: Matrix = np.zeros(len(pool))
+        margins: Floats = np.zeros(len(pool))
         if large and plan.n_labelled:
             labelled, pool, margins = self._head_start(plan, X, y, labelled, pool)
         chosen, mass = shortlist_and_sample(margins, size, self.rng)
@@ -106,7 +106,7 @@ class TaskSampler:
         mass = np.r_[np.ones(plan.n_labelled), mass, np.zeros(size - len(mass))]
         return X[rows], y[rows], mass.astype(np.float32)
 
-    def _usable_problem(self, plan: _Plan, n_pool: int) -> tuple[Matrix, Codes, int]:
+    def _usable_problem(self, plan: _Plan, n_pool: int) -> tuple[Floats, Positions, int]:
         """Return shuffled rows, and where their pool ends and their test set begins."""
         for attempt in range(ATTEMPTS):
             table = plan.tables[self.rng.integers(len(plan.tables))]
@@ -121,7 +121,9 @@ class TaskSampler:
             f"and a pool of {plan.n_labelled + self.budget} rows with {plan.n_classes} classes."
         )
 
-    def _problem(self, table: Table, plan: _Plan, rare: bool, n_rows: int) -> tuple[Matrix, Codes]:
+    def _problem(
+        self, table: Table, plan: _Plan, rare: bool, n_rows: int
+    ) -> tuple[Floats, Positions]:
         rng = self.rng
         wanted = n_rows * (1 + rare + (table.n_classes > plan.n_classes))  # both drop rows
         rows = rng.choice(len(table.y), min(wanted, len(table.y)), replace=False)
@@ -136,14 +138,14 @@ class TaskSampler:
         return X[keep], y[keep]
 
     def _head_start(
-        self, plan: _Plan, X: Matrix, y: Codes, labelled: Codes, pool: Codes
-    ) -> tuple[Codes, Codes, Matrix]:
+        self, plan: _Plan, X: Floats, y: Positions, labelled: Positions, pool: Positions
+    ) -> tuple[Positions, Positions, Floats]:
         """Grow the labelled rows as an earlier run would have: partly by margin, partly at random.
 
         Returns them with the rest of the pool, and the margins that its shortlist is drawn by.
         """
         rng, greed = self.rng, self.rng.uniform(0.2, 0.95)
-        margins: Matrix = np.zeros(len(pool))
+        margins: Floats = np.zeros(len(pool))
         sizes = np.geomspace(plan.n_classes, plan.n_labelled, 6).round().astype(int)
         for size in np.unique(sizes[2:]):
             count = size - len(labelled)

@@ -1,62 +1,81 @@
-"""Run the stages of training in order, with a progress bar and checkpoints."""
+"""The one trainer: it runs algorithms in turn, with a progress bar and checkpoints."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
-from skal.policy import Policy
+from skal._threads import one_blas_thread
 from skal.policy.layers import Weights
-from skal.training.agent import Agent
-from skal.training.checkpoint import Checkpoint
-from skal.training.episodes import Episodes
-from skal.training.tasks import TaskSampler
+from skal.policy.stored import StoredPolicy
+from skal.training.checkpoint import Checkpoint, fingerprint_run
 
-History = list[dict[str, Any]]
+Trained = TypeVar("Trained", bound=StoredPolicy)
+Record = dict[str, Any]
 
 
-class Stage(Protocol):
-    """A way of learning from episodes."""
+class Algorithm(Protocol):
+    """A way of improving weights."""
 
     name: str
-    memory: Any  # a list or deque: what it carries between iterations, besides the agent
 
-    def iterate(self, remaining: float) -> tuple[Episodes, float]:
-        """Play a batch of episodes, then learn. Return them and the policy's mean entropy."""
+    def iterate(self, remaining: float) -> Record:
+        """Gather experience and learn, with this share of the run to go. Return a record."""
+
+    def weights(self) -> Weights:
+        """Return a copy of the weights so far."""
+
+    def snapshot(self) -> Record:
+        """Return all that `restore` needs, as tensors and plain values."""
+
+    def restore(self, snapshot: Record) -> None:
+        """Go back to a `snapshot`."""
 
 
+@one_blas_thread()
 def train(
-    start: Policy,
-    sampler: TaskSampler,
-    stages: Sequence[tuple[Callable[[Agent, TaskSampler], Stage], int]],
-    checkpoint: Checkpoint | None,
-    verbose: bool,
-    device: str,
-) -> tuple[Weights, History]:
-    """Run each stage for its number of iterations. Return the weights and the new history."""
-    saved = checkpoint.load() if checkpoint else None
-    history: History = saved["history"] if saved else []
+    start: Trained,
+    stages: Sequence[tuple[Callable[[Weights], Algorithm], int]],
+    rng: np.random.Generator,
+    record: Record,
+    data: Iterable[NDArray[Any]],
+    checkpoint: str | os.PathLike[str] | None = None,
+    verbose: bool = False,
+) -> Trained:
+    """Run each stage's algorithm for its number of iterations, from the weights before it.
+
+    ``rng`` is the one generator that they draw from. ``record`` describes the run, and with the
+    ``data`` tells its checkpoint from another's.
+    """
+    # As it will read back from a file, so that what JSON cannot hold fails now.
+    record = json.loads(json.dumps(record, default=lambda number: number.item()))
+    store = saved = None
+    if checkpoint is not None:
+        store = Checkpoint(Path(checkpoint), record | fingerprint_run(data, start.weights))
+        saved = store.load()
+    history: list[Record] = saved["history"] if saved else []
     weights, before = start.weights, 0
-    for make_stage, n_iter in stages:
-        agent = Agent(start.architecture, weights, sampler.settings, device)
-        stage = make_stage(agent, sampler)
-        if saved and saved["stage"] == stage.name:
-            agent.restore(saved["agent"])
-            stage.memory.extend(saved["memory"])
-            sampler.rng.bit_generator.state = saved["rng"]
+    for make_algorithm, n_iter in stages:
+        algorithm = make_algorithm(weights)
+        if saved and saved["stage"] == algorithm.name:
+            algorithm.restore(saved["algorithm"])
+            rng.bit_generator.state = saved["rng"]
         first = min(len(history) - before, n_iter)
         hidden = not verbose or first == n_iter
-        bar = tqdm(range(first, n_iter), stage.name, n_iter, initial=first, disable=hidden)
+        bar = tqdm(range(first, n_iter), algorithm.name, n_iter, initial=first, disable=hidden)
         for done in bar:
-            episodes, entropy = stage.iterate(remaining=1 - done / n_iter)
-            score = round(float(np.mean(episodes.scores[1:])), 4)
-            history.append({"stage": stage.name, "score": score, "entropy": round(entropy, 3)})
-            recent = np.mean([record["score"] for record in history[-100:]])
+            history.append(algorithm.iterate(remaining=1 - done / n_iter))
+            recent = np.mean([one["score"] for one in history[-100:]])
             bar.set_postfix_str(f"score {recent:.3f}", refresh=False)
-            if checkpoint and (checkpoint.due or done + 1 == n_iter):
-                progress = {"stage": stage.name, "history": history, "agent": agent.snapshot()}
-                chance = {"memory": list(stage.memory), "rng": sampler.rng.bit_generator.state}
-                checkpoint.save(progress | chance)
-        weights, before = agent.arrays(), before + n_iter
-    return weights, history
+            if store and (store.due or done + 1 == n_iter):
+                progress = {"stage": algorithm.name, "algorithm": algorithm.snapshot()}
+                store.save(progress | {"history": history, "rng": rng.bit_generator.state})
+        weights, before = algorithm.weights(), before + n_iter
+    training = [*start.training, record]
+    return replace(start, weights=weights, training=training, history=start.history + history)

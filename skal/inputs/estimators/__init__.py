@@ -8,7 +8,6 @@ from skal.inputs.estimators.checks import (
     check_values_suit,
     is_fitted,
 )
-from skal.inputs.learners import read_learner
 from skal.inputs.estimators.fitting import (
     TooFewLabelsError,
     blank_clone,
@@ -28,7 +27,6 @@ __all__ = [
     "check_values_suit",
     "fit_clone",
     "is_fitted",
-    "read_learner",
     "seeded_clone",
     "split_weights",
     "unwrapped",

@@ -9,6 +9,7 @@ from sklearn.ensemble import BaggingClassifier
 from sklearn.metrics import accuracy_score
 from sklearn.multiclass import OneVsOneClassifier
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal.inputs.estimators.parts import (
     accept_new_categories,
@@ -18,12 +19,7 @@ from skal.inputs.estimators.parts import (
     rebuilt,
     with_attributes,
 )
-from skal.inputs.estimators.scores import (
-    SMOOTHING,
-    Scores,
-    closest_pairs,
-    posteriors_from_decisions,
-)
+from skal.inputs.estimators.scores import SMOOTHING, closest_pairs, posteriors_from_decisions
 from skal.inputs.rows import Rows
 
 
@@ -79,20 +75,20 @@ class Adapter:
         """Return the accuracy."""
         return float(accuracy_score(y, self.predict(X)))
 
-    def logits(self, X: Rows) -> Scores:
+    def logits(self, X: Rows) -> Floats:
         """Return ``(rows, classes)`` decision values or, without those, smoothed log posteriors."""
         if self.has_decisions:
             return self._by_class(self._reader.decision_function(X))
         logits = np.log(self._probabilities(X) + SMOOTHING)
         return self._by_class(logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits)
 
-    def posteriors(self, X: Rows) -> Scores:
+    def posteriors(self, X: Rows) -> Floats:
         """Return ``(rows, classes)`` probabilities: its own, or else made from `decisions`."""
         if not self.has_probabilities:
             return posteriors_from_decisions(self.decisions(X))
         return np.nan_to_num(self._probabilities(X), nan=1 / len(self.classes_))
 
-    def decisions(self, X: Rows) -> Scores:
+    def decisions(self, X: Rows) -> Floats:
         """Like `logits`, but one-versus-one models give distances to boundaries, and not votes."""
         if self._has_pairs and len(self.classes_) > 2:
             votes, pairs = self.logits(X[:1]), self._pair_reader.decision_function(X)
@@ -106,14 +102,14 @@ class Adapter:
         """Whether the posteriors are the estimator's own."""
         return hasattr(self.wrapped, "predict_proba")
 
-    def _probabilities(self, X: Rows) -> NDArray[np.float64]:
+    def _probabilities(self, X: Rows) -> Floats:
         probabilities = np.asarray(self._reader.predict_proba(X), dtype=float)
         if probabilities.shape[1] == len(self.classes_):
             return probabilities
         kept = self._by_class(probabilities) + 1e-300
         return np.asarray(kept / kept.sum(axis=1, keepdims=True))
 
-    def _by_class(self, scores: Any) -> Scores:
+    def _by_class(self, scores: Any) -> Floats:
         scores = np.asarray(scores, dtype=float)
         if not np.isfinite(scores).all():  # naive Bayes gives NaN while a class has no variance
             scores = np.nan_to_num(scores, posinf=100.0, neginf=-100.0)
@@ -177,6 +173,6 @@ def _scoring_pairs(part: Any, is_output: bool) -> Any:
     return part
 
 
-def _pair_decisions(model: OneVsOneClassifier, X: Rows) -> Scores:
+def _pair_decisions(model: OneVsOneClassifier, X: Rows) -> Floats:
     logits = [Adapter(member).logits(X) for member in model.estimators_]
     return np.stack([pair[:, 0] - pair[:, 1] for pair in logits], axis=1)

@@ -13,6 +13,7 @@ from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal._threads import Lock
 from skal.inputs.estimators.adapter import Adapter, as_codes, declared_classes, unwrapped
@@ -33,7 +34,7 @@ def fit_clone(
     X: Rows,
     y: NDArray[Any],
     seed: int = 0,
-    weights: Mapping[str, NDArray[np.float64]] | None = None,
+    weights: Mapping[str, Floats] | None = None,
     **fit_params: Any,
 ) -> Any:
     """Fit a clone of ``estimator``. If it takes only codes for labels, it comes in an `Adapter`.

@@ -1,1 +1,1 @@
-"""Sentences as the items of a stream, for a named-entity tagger."""
+"""Taggers for named entities: a learner, a CRF, and a reader of CoNLL files."""

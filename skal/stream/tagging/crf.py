@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from skal._checks import require_extra
-from skal.inputs.tagger import Tagging
-from skal.inputs.sentences import Sentence, Tags
 from skal.encoding.word_vectors import WordVectors, embed_words
+from skal.inputs.sentences import Sentence, Tags
+from skal.inputs.tagger import Tagging
 
 
 class CRFTagger(BaseEstimator):

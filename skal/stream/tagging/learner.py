@@ -3,19 +3,21 @@
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+from skal._arrays import Positions
 from skal._checks import require
 from skal._threads import Lock
-from skal.inputs.estimators import pretrained
-from skal.stream.tagging.crf import CRFTagger
 from skal.encoding.memo import Memo
-from skal.inputs.tagger import Tagger, Tagging
+from skal.inputs import pretrained
 from skal.inputs.sentences import Sentence, Tags, as_sentences, as_tags, span_f1, to_iob2
+from skal.inputs.tagger import Tagger, Tagging
+from skal.stream.tagging.crf import CRFTagger
 
 
 class TaggingLearner:
@@ -54,7 +56,7 @@ class TaggingLearner:
         self.estimator = self._blank = tagger
         self.X_training: NDArray[np.object_] | None = None
         self.y_training: list[Tags] | None = None
-        self._taggings, self._lock = Memo(512), Lock()
+        self._taggings, self._lock, self._revision = Memo(512), Lock(), uuid4()
         is_fitted = "classes_" in getattr(tagger, "__dict__", ())
         self._is_pretrained = is_fitted and X_training is None
         require(X_training is not None or y_training is None, "y_training needs X_training")
@@ -84,6 +86,7 @@ class TaggingLearner:
             elif self.y_training is None:
                 warnings.warn(pretrained.KEPT, stacklevel=2)
             self.X_training, self.y_training, self._taggings = X, y, Memo(512)
+            self._revision = uuid4()
         return self
 
     def predict(self, sentences: Any) -> list[list[str]]:
@@ -120,7 +123,7 @@ def fit_copy(tagger: Tagger, sentences: Any, tags: Sequence[Tags]) -> Tagger:
 
 
 def _is_outgrown(tagger: Tagger, sentences: NDArray[np.object_], tags: list[Tags]) -> bool:
-    def right_tags(model: Tagger, positions: NDArray[np.intp]) -> NDArray[np.intp]:
+    def right_tags(model: Tagger, positions: Positions) -> Positions:
         found = (to_iob2(one.tags) for one in model.tag(list(sentences[positions])))
         return np.array(
             [np.equal(one, tags[at]).sum() for one, at in zip(found, positions, strict=True)]

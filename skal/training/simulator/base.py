@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skal.inputs.estimators.scores import SMOOTHING
+from skal._arrays import Floats, Positions
 from skal.features.top_two import ABSENT
-
-Indices = NDArray[np.intp]
-Logits = NDArray[np.float32]
+from skal.inputs.estimators.scores import SMOOTHING
 
 
 class Simulator(ABC):
@@ -33,14 +31,14 @@ class Simulator(ABC):
         self,
         estimator: Any,
         X: Sequence[NDArray[Any]],
-        y: Indices,
+        y: Positions,
         n_classes: int,
         n_trainable: int,
     ) -> None:
         self.estimator, self.y, self.n_classes = estimator, y, n_classes
         self._prepare(X, n_trainable)
 
-    def logits(self, task: Indices, train: Indices, start: int, stop: int) -> Logits:
+    def logits(self, task: Positions, train: Positions, start: int, stop: int) -> Floats:
         """Fit once for each entry of ``task``, on the rows in that line of ``train``.
 
         Returns ``(fits, classes, stop - start)`` logits for the rows from ``start`` to ``stop``.
@@ -61,7 +59,7 @@ class Simulator(ABC):
             logits[present & group[:, None]] = solved.reshape(-1, stop - start)
         return logits
 
-    def _costs(self, labels: Indices, n_classes: int) -> NDArray[np.float64]:
+    def _costs(self, labels: Positions, n_classes: int) -> Floats:
         """Return each training row's ``C``, after any class weighting."""
         if self.estimator.class_weight is None:
             return np.full(labels.shape, float(self.estimator.C))
@@ -75,18 +73,24 @@ class Simulator(ABC):
 
     @abstractmethod
     def _solve(
-        self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
-    ) -> Logits:
+        self,
+        task: Positions,
+        train: Positions,
+        labels: Positions,
+        n_classes: int,
+        start: int,
+        stop: int,
+    ) -> Floats:
         """As `logits`, where every line of ``labels`` holds all of ``n_classes``."""
 
 
-def from_posteriors(posteriors: Logits) -> Logits:
+def from_posteriors(posteriors: Floats) -> Floats:
     """Turn ``(fits, classes, rows)`` probabilities into logits, as a query does."""
     logits = np.log(posteriors + SMOOTHING)
     return logits - logits.mean(axis=1, keepdims=True) if logits.shape[1] == 2 else logits
 
 
-def pad_columns(tables: Sequence[NDArray[Any]]) -> NDArray[np.float32]:
+def pad_columns(tables: Sequence[NDArray[Any]]) -> Floats:
     """Stack tables of one length, filling the narrower ones with zeros."""
     padded = np.zeros((len(tables), len(tables[0]), max(X.shape[1] for X in tables)), np.float32)
     for target, X in zip(padded, tables, strict=True):

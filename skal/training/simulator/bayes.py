@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skal.training.simulator.base import Indices, Logits, Simulator, from_posteriors
+from skal._arrays import Floats, Positions
+from skal.training.simulator.base import Simulator, from_posteriors
 
 
 class BayesSimulator(Simulator):
@@ -17,8 +18,14 @@ class BayesSimulator(Simulator):
         self._powers = [np.vstack([np.ones(len(rows)), rows.T, rows.T**2]) for rows in self._X]
 
     def _solve(
-        self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
-    ) -> Logits:
+        self,
+        task: Positions,
+        train: Positions,
+        labels: Positions,
+        n_classes: int,
+        start: int,
+        stop: int,
+    ) -> Floats:
         members = (labels[:, None] == np.arange(n_classes)[:, None]).astype(float)
         counts = members.sum(axis=2, keepdims=True)
         logits = np.empty((len(task), n_classes, stop - start), dtype=np.float32)

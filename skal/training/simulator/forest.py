@@ -8,9 +8,9 @@ from numba import njit
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from skal.training.simulator.base import Indices, Logits, Simulator, from_posteriors, pad_columns
+from skal._arrays import Floats, Positions
+from skal.training.simulator.base import Simulator, from_posteriors, pad_columns
 
-Floats = NDArray[Any]
 SHELL_GAPS = (301, 132, 57, 23, 10, 4, 1)
 
 
@@ -26,8 +26,14 @@ class ForestSimulator(Simulator):
         self._seeds = check_random_state(self.estimator.random_state).randint(2**30, size=len(X))
 
     def _solve(
-        self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
-    ) -> Logits:
+        self,
+        task: Positions,
+        train: Positions,
+        labels: Positions,
+        n_classes: int,
+        start: int,
+        stop: int,
+    ) -> Floats:
         n_trees = self.estimator.n_estimators
         votes = np.zeros((len(task), n_classes, stop - start), dtype=np.float32)
         _vote(
@@ -39,11 +45,11 @@ class ForestSimulator(Simulator):
 @njit(cache=True)
 def _vote(
     X: Floats,
-    widths: Indices,
-    seeds: Indices,
-    task: Indices,
-    train: Indices,
-    labels: Indices,
+    widths: Positions,
+    seeds: Positions,
+    task: Positions,
+    train: Positions,
+    labels: Positions,
     n_trees: int,
     start: int,
     votes: Floats,
@@ -98,7 +104,13 @@ def _vote(
 
 @njit(cache=True, fastmath=True, inline="always")
 def _best_split(
-    X: Floats, y: Indices, copies: Floats, rows: Indices, counts: Floats, left: Floats, seed: int
+    X: Floats,
+    y: Positions,
+    copies: Floats,
+    rows: Positions,
+    counts: Floats,
+    left: Floats,
+    seed: int,
 ) -> tuple[int, int]:
     """Return the column that best lowers the Gini impurity (-1 at a leaf), and the rows below."""
     width, total = len(X), counts.sum()
@@ -131,7 +143,7 @@ def _best_split(
 
 
 @njit(cache=True, inline="always")
-def _sort(rows: Indices, values: Floats) -> None:
+def _sort(rows: Positions, values: Floats) -> None:
     """Order ``rows`` by their values. On a handful of rows, a library sort is all overhead."""
     for gap in SHELL_GAPS:
         for i in range(gap, len(rows)):

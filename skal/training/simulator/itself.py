@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.parallel import Parallel
 
+from skal._arrays import Floats, Positions
 from skal._jobs import job
 from skal.inputs.estimators import TooFewLabelsError, adapt, fit_clone
-from skal.training.simulator.base import Indices, Logits, Simulator
+from skal.training.simulator.base import Simulator
 
 FITS_PER_JOB = 8
 
@@ -23,8 +24,14 @@ class ItselfSimulator(Simulator):
         self._X = X
 
     def _solve(
-        self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
-    ) -> Logits:
+        self,
+        task: Positions,
+        train: Positions,
+        labels: Positions,
+        n_classes: int,
+        start: int,
+        stop: int,
+    ) -> Floats:
         tasks_begin = np.flatnonzero(np.diff(task)) + 1
         cuts = np.union1d(tasks_begin, np.arange(FITS_PER_JOB, len(task), FITS_PER_JOB))
         jobs = []
@@ -36,14 +43,14 @@ class ItselfSimulator(Simulator):
 
 
 def _refit_each(
-    estimator: Any, X: NDArray[Any], y: Indices, rows: NDArray[Any], n_classes: int
-) -> Logits:
+    estimator: Any, X: NDArray[Any], y: Positions, rows: NDArray[Any], n_classes: int
+) -> Floats:
     return np.stack([_refit(estimator, *one, rows, n_classes) for one in zip(X, y, strict=True)])
 
 
 def _refit(
-    estimator: Any, X: NDArray[Any], y: Indices, rows: NDArray[Any], n_classes: int
-) -> Logits:
+    estimator: Any, X: NDArray[Any], y: Positions, rows: NDArray[Any], n_classes: int
+) -> Floats:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:

@@ -7,9 +7,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from skal.training.simulator.base import Indices, Logits, Simulator, pad_columns
+from skal._arrays import Floats, Positions
+from skal.training.simulator.base import Simulator, pad_columns
 
-Floats = NDArray[Any]
 MEMORY = 6
 
 
@@ -23,8 +23,14 @@ class LogisticSimulator(Simulator):
         self._widths = np.array([1 + rows.shape[1] for rows in X])
 
     def _solve(
-        self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
-    ) -> Logits:
+        self,
+        task: Positions,
+        train: Positions,
+        labels: Positions,
+        n_classes: int,
+        start: int,
+        stop: int,
+    ) -> Floats:
         # scikit-learn fits two classes with one weight vector, which is this at half the cost C.
         costs = self._costs(labels, n_classes) / (2 if n_classes == 2 else 1)
         tol, max_iter = self.estimator.tol, self.estimator.max_iter
@@ -42,10 +48,10 @@ class LogisticSimulator(Simulator):
 @njit(cache=True, fastmath=True)
 def _fit(
     X: Floats,
-    widths: Indices,
-    task: Indices,
-    train: Indices,
-    labels: Indices,
+    widths: Positions,
+    task: Positions,
+    train: Positions,
+    labels: Positions,
     costs: Floats,
     tol: float,
     max_iter: int,
@@ -71,7 +77,7 @@ def _fit(
 
 @njit(cache=True, fastmath=True)
 def _minimise(
-    weights: Floats, X: Floats, y: Indices, costs: Floats, tol: float, max_iter: int
+    weights: Floats, X: Floats, y: Positions, costs: Floats, tol: float, max_iter: int
 ) -> Floats:
     """Run L-BFGS with a backtracking line search."""
     moves, changes = np.empty((MEMORY, len(weights))), np.empty((MEMORY, len(weights)))
@@ -110,7 +116,7 @@ def _minimise(
 
 
 @njit(cache=True, fastmath=True)
-def _objective(flat: Floats, X: Floats, y: Indices, costs: Floats) -> tuple[float, Floats]:
+def _objective(flat: Floats, X: Floats, y: Positions, costs: Floats) -> tuple[float, Floats]:
     """Return the penalised log loss and its gradient."""
     weights = flat.reshape(-1, X.shape[1])
     errors, loss = X @ weights.T, 0.0

@@ -7,10 +7,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from skal._arrays import Floats, Positions
 from skal.inputs.estimators.scores import votes_from_pairs
-from skal.training.simulator.base import Indices, Logits, Simulator
+from skal.training.simulator.base import Simulator
 
-Floats = NDArray[Any]
 MAX_STEPS_PER_ROW = 200
 
 
@@ -32,8 +32,14 @@ class SVMSimulator(Simulator):
         self._variances = np.array([rows[:n_trainable].var(axis=1, dtype=float) for rows in X])
 
     def _solve(
-        self, task: Indices, train: Indices, labels: Indices, n_classes: int, start: int, stop: int
-    ) -> Logits:
+        self,
+        task: Positions,
+        train: Positions,
+        labels: Positions,
+        n_classes: int,
+        start: int,
+        stop: int,
+    ) -> Floats:
         costs, gammas = self._costs(labels, n_classes), self._gammas(task, train)
         decisions = np.empty(
             (len(task), n_classes * (n_classes - 1) // 2, stop - start), np.float32
@@ -44,7 +50,7 @@ class SVMSimulator(Simulator):
             return decisions * np.array([[0.5], [-0.5]], dtype=np.float32)
         return votes_from_pairs(decisions, n_classes)
 
-    def _gammas(self, task: Indices, train: Indices) -> Floats:
+    def _gammas(self, task: Positions, train: Positions) -> Floats:
         """Return each fit's RBF gamma, or -1 for the linear kernel."""
         gamma = self.estimator.gamma
         if self.estimator.kernel == "linear":
@@ -61,9 +67,9 @@ class SVMSimulator(Simulator):
 @njit(cache=True, fastmath=True)
 def _decide(
     pairwise: Floats,
-    task: Indices,
-    train: Indices,
-    labels: Indices,
+    task: Positions,
+    train: Positions,
+    labels: Positions,
     costs: Floats,
     gammas: Floats,
     tol: float,

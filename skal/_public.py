@@ -1,0 +1,26 @@
+"""The names that `skal` itself offers."""
+
+from skal.classifier import ActiveLearningClassifier
+from skal.evaluation import Comparison, compare, plot_embedding, plot_picks
+from skal.learner import ActiveLearner
+from skal.models.encoded import EncodedClassifier
+from skal.policy import Policy, PolicyFileError
+from skal.strategy import MetaRLQueryStrategy
+from skal.training import Situation, TrainingSettings, fit_policy, method_settings
+
+__all__ = [
+    "ActiveLearner",
+    "ActiveLearningClassifier",
+    "Comparison",
+    "EncodedClassifier",
+    "MetaRLQueryStrategy",
+    "Policy",
+    "PolicyFileError",
+    "Situation",
+    "TrainingSettings",
+    "compare",
+    "fit_policy",
+    "method_settings",
+    "plot_embedding",
+    "plot_picks",
+]

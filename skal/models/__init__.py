@@ -1,0 +1,1 @@
+"""Estimators that learn from the pool as well as from the labels."""
