@@ -1,5 +1,6 @@
 """Data and learners that several test files use."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from skal import MetaRLQueryStrategy, Policy, method_settings
 from skal.inputs.rows import take
 from skal.policy.layers import initial_weights
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
 
 
 def blobs(rows=120, classes=2, width=4, seed=0, spread=3.0):

@@ -20,10 +20,9 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from skal import Policy, Situation, TrainingSettings, fit_policy
-from skal.inputs.estimators import adapt
 from skal.encoding.scaling import unit_columns
-from skal.policy.networks import forward, read, reconstruction_error
 from skal.features import RichState
+from skal.inputs.estimators import adapt
 
 BUDGET = 20
 SETTINGS = TrainingSettings(situations=(Situation(),), vary_tasks=False)
@@ -57,15 +56,15 @@ def plain_loop(
                 )
             else:
                 state.reveal(torch.tensor(y[labelled[-1:]][None]), logits)
-            inputs = read(POLICY.architecture, state.observe())
-            preferences, code = forward(POLICY.architecture, weights, inputs)
+            inputs = POLICY.architecture.read(state.observe())
+            preferences, code = POLICY.architecture.forward(weights, inputs)
             taken = torch.from_numpy(np.isin(pool, labelled))
             choice = torch.distributions.Categorical(logits=preferences.masked_fill(taken, -1e9))
             pick = choice.sample()
             log_probabilities.append(choice.log_prob(pick))
             penalties.append(
                 SETTINGS.reconstruction_weight
-                * reconstruction_error(weights, inputs, code, slice(None))
+                * POLICY.architecture.reconstruction_error(weights, inputs, code)
                 - SETTINGS.entropy_weight * choice.entropy()
             )
             if incremental:

@@ -25,7 +25,7 @@ def read_pickled_learner(path: Path) -> dict[str, Any]:
     sys.modules.update({old: import_module(new) for old, new in MOVED.items()})
     try:
         with warnings.catch_warnings(action="ignore"):  # of fitted state, which is dropped
-            held = vars(joblib.load(path))
+            held = getattr(joblib.load(path), "__dict__", {})
     finally:
         for old in MOVED:
             del sys.modules[old]

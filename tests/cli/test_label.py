@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import DATA
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -150,7 +151,7 @@ def test_a_foreign_or_newer_file_of_answers_is_left_alone(skal):
 
 def test_a_format_1_file_of_answers_opens_whole(tmp_path):
     """Never regenerate this file."""
-    path = shutil.copy(Path(__file__).with_name("data") / "answers-format-1.skal", tmp_path)
+    path = shutil.copy(DATA / "answers-format-1.skal", tmp_path)
     table = table_of(save(tmp_path / "t.csv", [["é", 1], ["b", 2], ["c", 3]], ["Text", "n"]))
     with Store.open(Path(path), table) as store:
         assert [(a.position, a.label, a.audit) for a in store.answers] == [

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skal.stream import read_conll, span_f1
 from skal.inputs.sentences import spans, to_iob2
+from skal.stream import read_conll, span_f1
 
 WORDS = [["Ada", "King", "saw", "Köln", "Bonn"], ["#", "1", "Paris"]]
 TAGS = [["B-PER", "I-PER", "O", "B-LOC", "B-LOC"], ["O", "O", "B-LOC"]]

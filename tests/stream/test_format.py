@@ -1,16 +1,12 @@
 """Random weights that read every feature. Never regenerate these files or their advantages."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
+from helpers import DATA
 from sklearn.naive_bayes import GaussianNB
 
 from skal import ActiveLearner
-from skal.stream import DQNStreamStrategy, Tagging, TaggingLearner
-from skal.stream.reader import Reader
-
-STORED = Path(__file__).with_name("data")
+from skal.stream import DQNStreamStrategy, QArchitecture, Tagging, TaggingLearner
 
 
 class Waves:
@@ -39,9 +35,11 @@ def sentences():
 
 def advantages(kind, monkeypatch):
     """Return those of the last item, and of the window that it is ranked in."""
-    (learner, items), seen, advantage = kind(), [], Reader.advantage
-    monkeypatch.setattr(Reader, "advantage", lambda *a: seen.append(advantage(*a)) or seen[-1])
-    path = STORED / f"{kind.__name__}-format-1.safetensors"
+    (learner, items), seen, advantage = kind(), [], QArchitecture.advantage
+    monkeypatch.setattr(
+        QArchitecture, "advantage", lambda *a: seen.append(advantage(*a)) or seen[-1]
+    )
+    path = DATA / f"{kind.__name__}-format-1.safetensors"
     strategy = DQNStreamStrategy(budget=40, n_items=40, policy=path)  # leaves it no choice
     for item in items[:20]:
         strategy.decide(learner, item)
@@ -50,5 +48,5 @@ def advantages(kind, monkeypatch):
 
 @pytest.mark.parametrize("kind", [rows, sentences])
 def test_a_format_1_file_still_values_items_as_it_did(kind, monkeypatch):
-    stored = np.loadtxt(STORED / f"{kind.__name__}-format-1-advantages.txt")
+    stored = np.loadtxt(DATA / f"{kind.__name__}-format-1-advantages.txt")
     np.testing.assert_allclose(advantages(kind, monkeypatch), stored, atol=2e-3)

@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from skal.inputs.estimators import adapt
 from skal.features.top_two import ABSENT
+from skal.inputs.estimators import adapt
 from skal.training.simulator import simulator_for
 from skal.training.simulator.itself import ItselfSimulator
 

@@ -221,9 +221,9 @@ def test_train_names_its_extra(skal, monkeypatch):
 
 def test_help_imports_nothing_heavy():
     script = (
-        f"import runpy, sys; main = runpy.run_path({main.__file__!r})['main']\n"
+        "import sys; from skal.cli.main import main\n"
         "try: main(['label', '--help'])\n"
-        "finally: print({'skal', 'numpy'} & set(sys.modules))"
+        "finally: print({'sklearn', 'numpy'} & set(sys.modules))"
     )
     shown = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert "--audit" in shown

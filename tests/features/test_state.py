@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from skal import Policy
 from skal.encoding.scaling import unit_columns
-from skal.policy.networks import forward, read, reconstruction_error
-from skal.features import EMBEDDING_SIZE, POOL_FEATURES, ROW_FEATURES, RichState
-from skal.features.histograms import bin_membership, embed
+from skal.features import RichState
 from skal.features.geometry import measure
+from skal.features.histograms import EMBEDDING_SIZE, bin_membership, embed
+from skal.features.pool_rows import POOL_FEATURES, ROW_FEATURES
 from skal.features.surrogates import NOISE, Surrogates
 from skal.features.top_two import ABSENT
 
@@ -65,9 +65,9 @@ def test_embedding_weighs_rows_by_mass_and_is_zero_without_labels():
 
 def test_surrogates_updated_row_by_row_match_the_closed_form():
     columns, mass, _, _ = random_episodes(0, episodes=1)
-    _, priors = measure(columns, mass, 3)
+    *_, priors = measure(columns, mass, 3)
     targets = np.eye(2, dtype=np.float32)[:, [0, 1, 1, 0, 1]][None]
-    surrogates = Surrogates(priors, targets[..., :3])
+    surrogates = Surrogates(priors, targets[..., :3], lambda array: array)
     surrogates.ask(np.array([0]))
     surrogates.ask(np.array([1]))
     surrogates.reveal(targets[..., 3:])
@@ -86,7 +86,7 @@ def test_numpy_and_torch_give_the_same_scores(seed, width, classes, labelled):
     theirs.ask(torch.tensor([3, 4]))
 
     tensors = {name: torch.tensor(array) for name, array in POLICY.weights.items()}
-    on_torch, _ = forward(POLICY.architecture, tensors, read(POLICY.architecture, theirs.observe()))
+    on_torch, _ = POLICY.architecture.forward(tensors, POLICY.architecture.read(theirs.observe()))
 
     np.testing.assert_allclose(POLICY.score(ours.observe()), on_torch, atol=0.02)
 
@@ -122,15 +122,14 @@ def test_classes_that_nobody_has_seen_leave_no_trace(labelled):
 
 def test_episodes_in_a_batch_do_not_affect_each_other():
     arrays = random_episodes(3)
-    both = RichState(*arrays)
+    both = RichState(*arrays, rollouts=2)
     alone = RichState(*(array[1:] for array in arrays))
-    both.repeat(2)
     both.ask(np.array([5, 6, 2, 7]))
     both.reveal(np.array([[0], [1], [2], [0]]), arrays[3].repeat(2, axis=0))
     alone.ask(np.array([2]))
     alone.reveal(np.array([[2]]), arrays[3][1:])
 
-    batched, single = (read(POLICY.architecture, state.observe()) for state in (both, alone))
+    batched, single = (POLICY.architecture.read(state.observe()) for state in (both, alone))
     for name, values in vars(single).items():
         np.testing.assert_allclose(getattr(batched, name)[2:3], values, atol=1e-3, err_msg=name)
 
@@ -140,10 +139,13 @@ def test_padding_with_constant_columns_changes_nothing():
     padded = np.pad(columns, [(0, 0), (0, 0), (0, 4)])
     results = []
     for table in (columns, padded):
-        inputs = read(POLICY.architecture, RichState(table, *rest).observe())
-        scores, code = forward(POLICY.architecture, POLICY.weights, inputs)
+        inputs = POLICY.architecture.read(RichState(table, *rest).observe())
+        scores, code = POLICY.architecture.forward(POLICY.weights, inputs)
         results.append(
-            np.r_[scores.ravel(), reconstruction_error(POLICY.weights, inputs, code, slice(None))]
+            np.r_[
+                scores.ravel(),
+                POLICY.architecture.reconstruction_error(POLICY.weights, inputs, code, slice(None)),
+            ]
         )
 
     np.testing.assert_allclose(*results, atol=5e-3)

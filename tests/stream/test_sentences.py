@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from helpers import corpus, follow
+from skal.stream.policy import StreamPolicy
 from sklearn.exceptions import NotFittedError
 
+from skal.policy.q_network import MARGINALS
 from skal.stream import (
     CRFTagger,
     DQNStreamStrategy,
@@ -15,8 +17,6 @@ from skal.stream import (
     TransformerVectors,
     fit_stream_policy,
 )
-from skal.policy.q_network import MARGINALS, forward
-from skal.stream.policy import StreamPolicy
 from skal.stream.sentences import SentenceKind, expected_f1
 
 WORDS, TAGS = corpus(400)
@@ -70,7 +70,7 @@ def test_marginals_differ_between_sentences_and_after_teaching():
     items = kind.read([["per", "Kora", "x"], ["x", "y", "z"], ["loc", "Mina", "Ros"]])
 
     def marginals():
-        return kind.survey(learner, items, items[:0]).window.words[..., 1:MARGINALS]
+        return kind.measure_window(learner, items, items[:0]).recent.words[..., 1:MARGINALS]
 
     before = marginals()
     assert min(np.abs(before[a] - before[b]).max() for a, b in [(0, 1), (0, 2), (1, 2)]) > 0.05
@@ -83,13 +83,13 @@ def test_marginals_differ_between_sentences_and_after_teaching():
 def test_both_encoders_reach_the_value_and_padding_does_not():
     kind, policy = SentenceKind(), StreamPolicy.load("sentences")
     items = kind.read([WORDS[0], WORDS[1] * 30])
-    survey = kind.survey(TaggingLearner(None, WORDS[:10], TAGS[:10]), items, items[:0])
+    measured = kind.measure_window(TaggingLearner(None, WORDS[:10], TAGS[:10]), items, items[:0])
     features = np.zeros((1, len(policy.architecture.features)), dtype=np.float32)
 
     def value(words):
-        return forward(policy.architecture, policy.weights, type(survey.window)(features, words))
+        return policy.architecture.forward(policy.weights, type(measured.recent)(features, words))
 
-    padded, alone = survey.window.words[:1], survey.measure(items[:1]).words
+    padded, alone = measured.recent.words[:1], measured.measure(items[:1]).words
     np.testing.assert_allclose(value(padded), value(alone), atol=1e-6)
     for channels in slice(1, 1 + MARGINALS), slice(1 + MARGINALS, None):
         changed = alone.copy()

@@ -17,8 +17,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from skal import Policy, Situation, TrainingSettings, fit_policy
-from skal.policy.networks import read
 from skal.features import RichState
+from skal.policy import Architecture
 from skal.training import checkpoint
 from skal.training.episodes import Episodes
 from skal.training.reinforce import draw_rows, standardised_returns
@@ -178,7 +178,7 @@ def test_no_unqueried_or_test_label_reaches_the_policy(situation, seed, estimato
 
     for pick in range(6):
         runs[0].look_ahead(np.tile([10, 11], (6, 1)))
-        true, other = (read(SMALL.architecture, run.state.observe()) for run in runs)
+        true, other = (SMALL.architecture.read(run.state.observe()) for run in runs)
         for name, values in vars(true).items():
             assert values.isfinite().all()
             assert torch.equal(values, getattr(other, name)), name
@@ -209,7 +209,7 @@ def test_a_label_stays_hidden_until_its_batch_is_full():
     for pick in range(3):
         for run in runs:
             run.step(np.full(3, pick))
-        same.append(torch.equal(*(read(SMALL.architecture, r.state.observe()).rows for r in runs)))
+        same.append(torch.equal(*(SMALL.architecture.read(r.state.observe()).rows for r in runs)))
     assert same == [True, True, False]
 
 
@@ -235,6 +235,14 @@ def test_named_rewards_match_scikit_learn():
     }
     for name, value in expected.items():
         assert Scorer(name, y)(np.array([0]), logits)[0] == pytest.approx(value)
+
+
+def test_a_network_whose_rows_interact_is_not_trained_on_a_few_of_them():
+    class Attentive(Architecture):
+        rows_interact = True
+
+    with pytest.raises(ValueError, match="cannot score a few rows alone"):
+        quick(DATASETS, settings=replace(SMALL, architecture=Attentive()))
 
 
 def test_returns_are_standardised_within_each_task():

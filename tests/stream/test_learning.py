@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from skal import ActiveLearner
+from skal.features.items import States
 from skal.policy.layers import initial_weights
 from skal.stream import (
     CRFTagger,
@@ -19,13 +21,12 @@ from skal.stream import (
     fit_stream_policy,
     stream_settings,
 )
-from skal.features.items import States
-from skal.policy.q_network import forward
-from skal.stream.reader import Reader
-from skal.stream.sentences import SentenceKind
-from skal.stream.training import trainer
-from skal.training.dqn import DQN, Round
+from skal.stream.kinds import WindowFeatures
+from skal.stream.learning import start_episode
 from skal.stream.simulated_rows import RowSources
+from skal.stream.simulated_sentences import SentenceSources
+from skal.training.dqn import DQN, DeepQLearning, Round
+from skal.training.trainer import train
 
 QUICK = replace(
     stream_settings("rows"), hidden=(32,), learning_rate=3e-3, target_rate=0.05, weight_decay=0.0
@@ -62,18 +63,15 @@ class Vault:
             ]
         )
 
-    def check(self, learner, items):
-        pass
+    def opinion(self, learner, items):
+        return None
 
-    def labelled(self, learner):
-        return learner.X_training
-
-    def survey(self, learner, window, pending):
+    def measure_window(self, learner, window, pending):
         def measure(items):
             return States.wordless(items[:, :4].astype(np.float32))
 
         context = np.float32([KEY in learner.y_training])
-        return SimpleNamespace(window=measure(window), context=context, measure=measure)
+        return WindowFeatures(measure(window), context, measure)
 
 
 def favourites(n_episodes, **changes):
@@ -81,10 +79,11 @@ def favourites(n_episodes, **changes):
     rng = np.random.default_rng(0)
     architecture = QArchitecture("toys", (*Vault.measures, "open"), (32,))
     start = StreamPolicy(architecture, initial_weights(architecture, rng))
-    run = trainer.Trainer(start, Vault(rng), replace(QUICK, **changes), rng)
-    weights, _ = run.train(lambda: Vault(rng), 0.15, 6, n_episodes)
+    episode = partial(start_episode, lambda: Vault(rng), Vault(rng), architecture, 0.15, 6, rng)
+    dqn = partial(DeepQLearning, architecture, replace(QUICK, **changes), rng, episode, 6, True)
+    weights = train(start, [(dqn, n_episodes)], rng, {}, []).weights
     states = [np.c_[np.eye(4), np.full(4, is_open)].astype(np.float32) for is_open in (0, 1)]
-    return [forward(architecture, weights, States.wordless(one))[:, 1].argmax() for one in states]
+    return [architecture.forward(weights, States.wordless(one))[:, 1].argmax() for one in states]
 
 
 def test_the_dqn_learns_the_best_policy_for_a_toy_stream():
@@ -109,7 +108,7 @@ def test_the_item_labelled_is_the_item_observed(monkeypatch, look_ahead):
     assert [one.states.features[one.tried[0], :4].argmax() for one in rounds] == taught
     for one in rounds:
         seen = one.states.features[one.tried]
-        worth = seen[:, COPPER] + 10 * seen[:, GOLD] * seen[:, 8]
+        worth = seen[:, COPPER] + 10 * seen[:, GOLD] * seen[:, 4]
         np.testing.assert_allclose(one.gains - one.gains[0], worth - worth[0])
         assert look_ahead or one.gains[0] == worth[0]
 
@@ -158,17 +157,17 @@ class Spy(CRFTagger):
 
 
 def test_the_tagger_resets_between_episodes_and_never_learns_its_held_out_set(monkeypatch):
-    play, episodes = trainer.play, []
+    start, episodes = SentenceSources.start, []
 
-    def watched(environment, *arguments):
-        Spy.log.clear()
+    def watched(self):
+        environment = start(self)
         assert environment.learner.X_training is None
         assert not hasattr(environment.learner.estimator, "classes_")
-        record = play(environment, *arguments)
-        episodes.append((set(environment.stream), list(Spy.log)))
-        return record
+        monkeypatch.setattr(Spy, "log", [])
+        episodes.append((set(environment.stream), Spy.log))
+        return environment
 
-    monkeypatch.setattr(trainer, "play", watched)
+    monkeypatch.setattr(SentenceSources, "start", watched)
     settings = replace(stream_settings("sentences"), refit_every=2, look_ahead=1, held_out_size=40)
     repeated = WORDS[:120] * 2, TAGS[:120] * 2
     fit_stream_policy([repeated], Spy(), 0.1, 6, 3, settings=settings, verbose=False)
@@ -233,10 +232,9 @@ def test_transfer_credits_each_label_with_its_change_in_held_out_score(monkeypat
 def test_rewards_that_only_dwindle_do_not_turn_a_policy_against_its_favourites():
     """Every run's gains dwindle, whatever it picks."""
     policy, rng = StreamPolicy.load("sentences"), np.random.default_rng(0)
-    reader = Reader(policy.architecture, SentenceKind())
     features = rng.normal(size=(300, len(policy.architecture.features))).astype(np.float32)
     states = States(features, np.ones((300, 1, 13), dtype=np.float32))
-    dqn = DQN(reader, policy.weights, QUICK, rng, keep_level=True)
+    dqn = DQN(policy.architecture, policy.weights, QUICK, rng, keep_level=True)
     before = dqn.advantage(states)
     best = rng.permutation(np.argsort(before)[-30:])
     for count, at in enumerate(np.tile(best, 5), start=1):
@@ -261,16 +259,16 @@ def test_transfer_resumes_from_a_pickle():
 @pytest.mark.parametrize("source", [blobs(300), (WORDS, TAGS)], ids=["rows", "sentences"])
 def test_a_killed_run_resumes_to_the_same_policy(source, tmp_path, monkeypatch):
     options = {"budget": 10, "n_episodes": 4, "verbose": False}
-    whole, play, calls = fit_stream_policy([source], **options), trainer.play, []
+    whole, play, calls = fit_stream_policy([source], **options), DeepQLearning.iterate, []
 
-    def dies_once(*arguments):
+    def dies_once(self, remaining):
         calls.append(None)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return play(*arguments)
+        return play(self, remaining)
 
     monkeypatch.setattr("skal.training.checkpoint.INTERVAL", 0)
-    monkeypatch.setattr(trainer, "play", dies_once)
+    monkeypatch.setattr(DeepQLearning, "iterate", dies_once)
     with pytest.raises(KeyboardInterrupt):
         fit_stream_policy([source], checkpoint=tmp_path / "run", **options)
     resumed = fit_stream_policy([source], checkpoint=tmp_path / "run", **options)

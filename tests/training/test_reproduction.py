@@ -1,12 +1,11 @@
 """The script that rebuilds the paper's tables, on a tiny schedule."""
 
 import importlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import blobs
+from helpers import ROOT, blobs
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.naive_bayes import GaussianNB
 
@@ -15,7 +14,7 @@ NAMES = sorted(["pima", "diabetes", *(f"set{number}" for number in range(12))])
 
 @pytest.fixture
 def script(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples/benchmarks")
+    monkeypatch.syspath_prepend(ROOT / "examples/benchmarks")
     # Its training sets these for the whole process.
     monkeypatch.setattr("torch.set_num_threads", lambda _: None)
     monkeypatch.setattr("torch.set_float32_matmul_precision", lambda _: None)

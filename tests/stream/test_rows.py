@@ -26,9 +26,9 @@ from sklearn.svm import SVC
 
 from skal import ActiveLearner, MetaRLQueryStrategy, Policy, PolicyFileError
 from skal.encoding.view import NumericView
+from skal.features.stream_rows import MEASURES
 from skal.stream import DQNStreamStrategy, StreamPolicy
 from skal.stream.rows import RowKind
-from skal.features.stream_rows import MEASURES
 
 X, y = blobs(200)
 COLOURS = np.array(["red", "green", "blue"])
@@ -186,7 +186,7 @@ def test_an_awaited_label_makes_rows_like_it_less_uncertain_until_it_comes():
         dict(
             zip(
                 MEASURES,
-                kind.survey(learner, X[20:100], pending).measure(row).features[0],
+                kind.measure_window(learner, X[20:100], pending).measure(row).features[0],
                 strict=True,
             )
         )
@@ -199,13 +199,13 @@ def test_an_awaited_label_makes_rows_like_it_less_uncertain_until_it_comes():
     asked = np.flatnonzero(strategy.decide_many(learner, X[10:])) + 10
     learner.teach(X[asked[:1:-1]], y[asked[:1:-1]])  # late, and out of order
     strategy.decide(learner, X[0])
-    np.testing.assert_array_equal(strategy._decider.window.pending[:2], X[asked[:2]])
-    assert len(strategy._decider.window.pending) <= 3
+    np.testing.assert_array_equal(strategy._selector.window.pending[:2], X[asked[:2]])
+    assert len(strategy._selector.window.pending) <= 3
 
 
 def test_a_new_row_is_measured_as_the_same_row_in_the_window_is():
-    survey = RowKind().survey(taught(), X[20:116], X[:0])
-    inside, outside = survey.window.features, survey.measure(X[20:116]).features
+    measured = RowKind().measure_window(taught(), X[20:116], X[:0])
+    inside, outside = measured.recent.features, measured.measure(X[20:116]).features
     own_copy = [
         any(word in name for word in ("density", "reduction", "pull", "rank")) for name in MEASURES
     ]
@@ -234,6 +234,18 @@ def test_a_classifier_that_is_refitted_in_place_may_gain_classes():
         if at % 30 == 0:
             model.fit(rows[asked], labels[asked])
     assert len(model.classes_) == 4
+
+
+def test_a_refit_in_place_is_noticed_at_the_next_item():
+    model, strategy = LogisticRegression().fit(X[:10], y[:10]), DQNStreamStrategy(0.1)
+    strategy.decide_many(model, X[:150])
+    strategy._selector.budget.share = lambda ahead: 1e-9  # so that no label is asked for
+    strategy.decide(model, X[149])
+    ranking = strategy._selector._ranking
+    strategy.decide(model, X[150])
+    assert strategy._selector._ranking is ranking is not None
+    strategy.decide(model.fit(X[:20], y[:20]), X[151])
+    assert strategy._selector._ranking is not ranking
 
 
 def test_a_committee_is_read_as_one_learner():

@@ -1,10 +1,10 @@
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from helpers import DATA
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors import safe_open
@@ -39,7 +39,7 @@ def test_round_trip_keeps_everything(tmp_path):
 
 
 def test_the_shipped_policies_are_small():
-    assert max(file.stat().st_size for file in SHIPPED.iterdir()) < 2_000_000
+    assert max(file.stat().st_size for file in SHIPPED.rglob("*")) < 2_000_000
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
@@ -115,9 +115,24 @@ def test_a_format_1_file_still_scores_as_it_did():
     """Random weights that read every feature. Never regenerate this file or these scores."""
     X = np.sin(np.arange(60.0) ** 2).reshape(20, 3)
     y = np.arange(12) % 3
-    stored = Path(__file__).with_name("data")
+    stored = DATA
     strategy = MetaRLQueryStrategy(stored / "format-1.safetensors")
 
     scores = strategy.score_samples(GaussianNB().fit(X[:12], y), X[12:], X[:12], y)
 
     np.testing.assert_allclose(scores, np.loadtxt(stored / "format-1-scores.txt"), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "unit"),
+    [("mlp-gal", "mlp-gal", 1), ("single-rl", DATA / "single-rl-format-1.safetensors", 1000)],
+)
+def test_the_papers_networks_in_format_1_score_as_they_did(name, source, unit, tmp_path):
+    """Never regenerate these either."""
+    X, y = np.sin(np.arange(60.0) ** 2).reshape(20, 3), np.arange(12) % 3
+    Policy.load(source).save(tmp_path / "again")
+    for policy in source, tmp_path / "again":
+        strategy = MetaRLQueryStrategy(policy)
+        scores = strategy.score_samples(GaussianNB().fit(X[:12], y), X[12:], X[:12], y)
+        stored = np.loadtxt(DATA / f"{name}-format-1-scores.txt")
+        np.testing.assert_allclose(unit * scores, stored, atol=2e-3)

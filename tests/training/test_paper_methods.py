@@ -6,7 +6,7 @@ from unittest.mock import ANY
 import numpy as np
 import pytest
 import torch
-from helpers import planted, share_of_far_picks, untrained
+from helpers import DATA, planted, share_of_far_picks, untrained
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -16,7 +16,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import minmax_scale
 
 from skal import Policy, fit_policy, method_settings
-from skal.policy.networks import forward, read, reconstruction_error
 from skal.features import AugmentedState, GlobalState
 from skal.training.reinforce import smoothed_returns
 
@@ -42,7 +41,8 @@ def test_the_papers_sizes_and_rates():
     (record,) = policy.training
     settings = record["settings"]
 
-    assert policy.architecture.layers() == {
+    layers = {name[:-7]: one.shape for name, one in policy.weights.items() if one.ndim == 2}
+    assert layers == {
         **dict.fromkeys(["encoder.0", "decoder.0"], (100, 120)),
         **dict.fromkeys(["encoder.1", "decoder.1"], (100, 100)),
         **{"hidden.0": (50, 100), "hidden.1": (10, 50), "output": (1, 10)},
@@ -81,12 +81,12 @@ def test_mlp_gal_computes_the_papers_equations(seed):
     code = (Z[4:] @ dense(embeddings, "encoder.0", "encoder.1")).clip(0)
     rebuilt = code @ dense(embeddings, "decoder.0", "decoder.1").T
 
-    inputs = read(policy.architecture, AugmentedState(*arrays).observe())
-    scores, ours = forward(policy.architecture, policy.weights, inputs)
+    inputs = policy.architecture.read(AugmentedState(*arrays).observe())
+    scores, ours = policy.architecture.forward(policy.weights, inputs)
 
     expected = dense(code, "hidden.0", "hidden.1", "output")[:, 0]
     np.testing.assert_allclose(scores[0], expected, atol=1e-6)
-    error = reconstruction_error(policy.weights, inputs, ours, slice(None))
+    error = policy.architecture.reconstruction_error(policy.weights, inputs, ours, slice(None))
     assert error == pytest.approx(np.mean((rebuilt - Z[4:]) ** 2), rel=1e-4)
 
 
@@ -117,14 +117,13 @@ def test_single_rl_reads_the_papers_features():
 @pytest.mark.parametrize("method", METHODS)
 def test_training_on_torch_and_a_query_on_numpy_score_alike(method):
     policy, arrays = untrained(method), episode(1)[2]
-    played = policy.architecture.state(*map(torch.from_numpy, arrays))
-    played.repeat(2)
+    played = policy.architecture.state(*map(torch.from_numpy, arrays), rollouts=2)
     played.ask(torch.tensor([5, 0]))
     played.reveal(torch.tensor([[1], [0]]), torch.from_numpy(arrays[3].repeat(2, axis=0)))
     built = policy.architecture.state(*arrays[:2], np.r_[LABELS, 0][None], arrays[3])
 
     weights = {name: torch.tensor(array) for name, array in policy.weights.items()}
-    scores, _ = forward(policy.architecture, weights, read(policy.architecture, played.observe()))
+    scores, _ = policy.architecture.forward(weights, policy.architecture.read(played.observe()))
 
     np.testing.assert_allclose(scores[1, 1:], policy.score(built.observe())[0], atol=1e-5)
 
@@ -167,3 +166,23 @@ def test_the_shipped_policy_was_trained_by_the_method_as_it_stands():
     assert shipped.architecture == fresh.architecture
     assert shipped.training == [fresh.training[0] | {"n_iter": 50_000, "datasets": ANY}]
     assert shipped.training[0]["datasets"] == Policy.load("default").training[0]["datasets"]
+
+    # The first steps of the code that trained it. If they change, retrain it and store them.
+    stepped = fit_policy([planted(0, 2)[:2]], method="mlp-gal", n_iter=5, verbose=False)
+    moved = stepped.weights["hidden.1.weight"] - fresh.weights["hidden.1.weight"]
+    stored = np.loadtxt(DATA / "mlp-gal-first-steps.txt")
+    assert np.median(np.abs(1000 * moved.ravel()[:100] - stored)) < 0.02 < np.median(np.abs(stored))
+
+
+def test_the_shipped_weights_show_both_of_the_methods_losses():
+    def measure(policy, seed):
+        inputs = policy.architecture.read(AugmentedState(*episode(seed)[2]).observe())
+        scores, code = policy.architecture.forward(policy.weights, inputs)
+        return scores.std(), policy.architecture.reconstruction_error(policy.weights, inputs, code)
+
+    shipped, fresh = (
+        np.mean([measure(policy, seed) for seed in range(10)], axis=0)
+        for policy in (Policy.load("mlp-gal"), untrained("mlp-gal"))
+    )
+    assert shipped[0] > 20 * fresh[0]  # it prefers some rows
+    assert shipped[1] < fresh[1] / 4  # and can rebuild them

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import xlsxwriter
+from helpers import DATA
 from hypothesis import given
 from hypothesis import strategies as st
 from tickets import save, table_of
@@ -16,7 +17,7 @@ from tickets import save, table_of
 from skal.labelling import Store, database
 from skal.sheets import read_sheet, write_sheet
 
-FORMAT_1 = Path(__file__).with_name("data") / "answers-format-1.skal"
+FORMAT_1 = DATA / "answers-format-1.skal"
 
 
 def answer(source, positions, **options):

@@ -1,0 +1,56 @@
+import numpy as np
+from helpers import blobs, run
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
+
+from skal import ActiveLearner, ActiveLearningClassifier, EncodedClassifier, compare
+
+X, y = blobs(300, spread=2)
+IDS = np.arange(300.0)[:, None]
+
+
+class Lookup(TransformerMixin, BaseEstimator):
+    """Rows are ids, which say nothing until they are encoded."""
+
+    fits = []  # noqa: RUF012
+
+    def fit(self, ids, labels=None):
+        self.fits.append(set(ids[:, 0]))
+        self.vectors_ = X
+        return self
+
+    def transform(self, ids):
+        return self.vectors_[ids[:, 0].astype(int)]
+
+
+def test_the_encoder_is_fitted_once_on_the_pool_and_serves_classifier_and_policy():
+    Lookup.fits.clear()
+    learner = ActiveLearner(EncodedClassifier(SVC(), Lookup()))
+
+    picks = run(learner, IDS, y, rounds=5, batch=3)
+
+    assert Lookup.fits == [set(IDS[:, 0])]
+    assert picks == run(ActiveLearner(SVC()), X, y, rounds=5, batch=3)
+    assert learner.score(IDS, y) > 0.9
+
+
+def test_a_pool_is_replaced_only_by_a_much_larger_one():
+    Lookup.fits.clear()
+    learner = ActiveLearner(EncodedClassifier(encoder=Lookup()))
+    for size in 20, 15, 39, 200:
+        run(learner, IDS[:size], y, rounds=1, batch=3)
+    assert list(map(len, Lookup.fits)) == [20, 200]
+
+
+def test_test_rows_never_enter_the_pool():
+    model = EncodedClassifier(encoder=Lookup())
+
+    def overlap(_, rows, labels):
+        return len(Lookup.fits[-1] & set(rows[:, 0]))
+
+    seen_all = ActiveLearner(model).set_pool(IDS)
+    for estimator in seen_all, ActiveLearningClassifier(model, 10, 5):
+        assert not cross_val_score(estimator, IDS, y, cv=2, scoring=overlap).any()
+    result = compare(IDS, y, model, budget=2, n_trials=2, scoring=overlap, verbose=False)
+    assert not result.scores["score"].any()
