@@ -94,6 +94,9 @@ def test_too_many_cells_are_refused_before_any_is_parsed(tmp_path, monkeypatch):
     monkeypatch.setattr("skal.sheets.files.decode", None)
     with pytest.raises(ValueError, match="more than 1,000 cells"):
         read_sheet(save(tmp_path / "t.csv", rows * 500, ["x", "y"]))
+    for name, line in ("t.csv", '15",a\n'), ("t.tsv", '"so\ta\n'):
+        with pytest.raises(ValueError, match="more than 1,000 cells"):
+            read_sheet(written(tmp_path / name, line * 501), Reading(quotes="text"))
 
 
 def test_json_records(tmp_path):
@@ -173,6 +176,35 @@ def test_a_merged_label_is_that_of_all_its_rows(tmp_path):
         page.merge_range("C3:C5", "late")
         page.write("C7", "lost")
     assert table_of(tmp_path / "t.xlsx").labels.tolist() == ["late"] * 3 + [None, "lost"]
+
+
+def test_a_merged_label_in_opendocument(tmp_path):
+    def cell(text, rows=1):
+        return (
+            f'<table:table-cell office:value-type="string" table:number-rows-spanned="{rows}">'
+            f"<text:p>{text}</text:p></table:table-cell>"
+        )
+
+    gap, covered = (
+        '<table:table-cell table:number-columns-repeated="2"/>',
+        "<table:covered-table-cell/>",
+    )
+    rows = cell("x") + cell("label"), cell("a") + cell("late", 2), cell("b") + covered, cell("c")
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><table:table table:name="Data">'
+            f'<table:table-row table:number-rows-repeated="3">{gap}</table:table-row>'
+            + "".join(f"<table:table-row>{gap}{row}</table:table-row>" for row in rows)
+            + "</table:table></office:document-content>",
+        )
+    assert table_of(tmp_path / "t.ods").labels.tolist() == ["late", "late", None]
 
 
 @pytest.mark.parametrize("value", ["", 0, 4])

@@ -62,7 +62,8 @@ def check_size_quickly(blocks: Iterator[bytes], usual: str, reading: Reading) ->
     for block in chain([first], blocks):
         codes = np.frombuffer(block, np.uint8)
         separates = (codes == end) | (codes == (mark or end))
-        if quoted or b'"' in block:
+        # An inch mark opens no cell, and the tabs of a TSV are hardly ever enclosed.
+        if mark != ord("\t") and (quoted or (separates[:-1] & (codes[1:] == ord('"'))).any()):
             inside = np.logical_xor.accumulate(codes == ord('"')) ^ quoted
             # A stray mark would hide the rest of the file, but no cell is as long as a block.
             quoted = bool(inside[-1]) and not inside[-MAX_CELL_LENGTH:].all()

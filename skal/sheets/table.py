@@ -67,8 +67,8 @@ def read_table(sheet: Sheet, reading: Reading, to_label: bool = False) -> Table:
     known = {text: classes.code(cells[text]) for text in given}
     notes += _merged_spellings(known)
     codes = np.array([known.get(text, UNLABELLED) for text in texts], dtype=np.intp)
-    labels[codes == UNLABELLED] = None
-    origins = np.where(codes == UNLABELLED, None, np.where(origins.astype(bool), origins, "file"))
+    origins[~origins.astype(bool)] = "file"
+    labels[codes == UNLABELLED] = origins[codes == UNLABELLED] = None
 
     left_out = ignored if column is None else ignored | {column}
     features = read_features(sheet, left_out, _columns(sheet, reading.use), reading)

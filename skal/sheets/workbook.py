@@ -3,6 +3,7 @@
 import html
 import re
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ from skal.sheets.cells import Formula
 from skal.sheets.grid import TITLE_ROWS, Grid, Reading, check_size, mentions
 from skal.sheets.text import key
 
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _FORMULA = re.compile(
     rb'<c (?P<cell>[^>]*?\br="(?P<column>[A-Z]+)(?P<row>\d+)"[^>]*)>\s*'
     rb"<f\b[^>]*?(?:/>|>(?P<formula>[^<]*)</f>)\s*(?:<v\b[^>]*>(?P<value>[^<]*))?"
@@ -40,19 +42,18 @@ def read_workbook(path: Path, reading: Reading) -> Grid:
         sheet = found[0]
         check_size((sheet.total_height + 1) * (sheet.total_width + 1))
         rows = [list(map(_whole, row)) for row in sheet.to_python(skip_empty_area=False)]
-        if ods:
-            return Grid(rows, _merging_notes(path))
-        if zipfile.is_zipfile(path):
+        merges = list(_ods_merges(path, sheet.name)) if ods else sheet.merged_cell_ranges
+        if not ods and zipfile.is_zipfile(path):
             _mark_formulas(rows, path, sheet.name)
     except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError) as error:
         raise ValueError(
             f"it is damaged, locked by a password, or no workbook ({error})."
         ) from error
     # A cell merged downwards speaks for each of its rows. One merged across is a title.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+    for (top, left), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
-    return Grid(rows, has_merged_cells=bool(sheet.merged_cell_ranges))
+    return Grid(rows, has_merged_cells=bool(merges))
 
 
 def _whole(cell: Any) -> Any:
@@ -60,10 +61,21 @@ def _whole(cell: Any) -> Any:
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
 
 
-def _merging_notes(path: Path) -> list[str]:
+def _ods_merges(path: Path, name: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+    """Yield the top and bottom of each cell merged downwards, which calamine does not for ods."""
     with zipfile.ZipFile(path) as book:
-        merged = re.search(rb'number-rows-spanned="(?!1")', book.read("content.xml"))
-    return ["A merged cell counts for its first row only, unless saved as xlsx."] * bool(merged)
+        content = book.read("content.xml")
+    if not re.search(rb'number-rows-spanned="(?!1")', content):
+        return
+    pages = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    page, down = {one.get(f"{_ODS}name"): one for one in pages}[name], 0
+    for row in page.iter(f"{_ODS}table-row"):
+        across = 0
+        for cell in row:
+            if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                yield (down, across), (down + height - 1, across)
+            across += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+        down += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
 def _mark_formulas(rows: list[list[Any]], path: Path, name: str) -> None:
