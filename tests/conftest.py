@@ -1,4 +1,5 @@
 import io
+import os
 import shlex
 
 import classifiers
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from skal.cli.main import main
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's idle threads would starve other workers
 matplotlib.use("agg")
 settings.register_profile(
     "seeded",

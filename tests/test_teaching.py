@@ -238,6 +238,7 @@ def awkward_columns():
     return labels, {
         "integer categories": pd.DataFrame({"x": pd.Categorical(codes)}),
         "and blanks": pd.DataFrame({"x": pd.Categorical(codes).remove_categories(7), "n": 1}),
+        "symbols": pd.DataFrame({"x": np.array(["mW", "MW"])[labels]}),
         "codes as text": pd.DataFrame({"x": codes.astype(str)}),
         "numbers and marks": pd.DataFrame({"x": asked}),
         "all as text": pd.DataFrame({"x": asked.astype(str)}),

@@ -24,6 +24,7 @@ from skal.inputs.rows import NUMBER, as_rows, cells, check_alike, declared_categ
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 _PLAIN_NUMBER = re.compile(r" *[+-]?(?!0\d)(\d+\.?\d*|\.\d+)([eE][+-]?\d+)? *", re.ASCII)  # not 007
 SHORT_VALUE = 30
+SYMBOL = 3  # characters, up to which letter case counts, as in mW and MW
 TEXT_WEIGHT = 3.0  # rows of unit length would be regularised much harder than standardised columns
 
 
@@ -102,11 +103,10 @@ def as_numbers(values: NDArray[Any]) -> Floats:
 
 def words(text: str) -> list[str]:
     """Split text into words. A short value is also a word itself, so that "A+" is not "A-"."""
-    found = WORD.findall(text.lower())
-    whole = text.strip().lower()
-    return (
-        found if found == [whole] or (found and len(whole) > SHORT_VALUE) else [*found, f"={whole}"]
-    )
+    found, whole = WORD.findall(text.lower()), text.strip()
+    whole = whole if len(whole) <= SYMBOL else whole.lower()
+    is_enough = found == [whole] or (found and len(whole) > SHORT_VALUE)
+    return found if is_enough else [*found, f"={whole}"]
 
 
 def _read_as(column: NDArray[np.object_]) -> tuple[int, bool]:

@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -45,12 +44,13 @@ def read_learner_file(path: Path, allow_pickle: bool) -> dict[str, Any]:
             with np.load(file, allow_pickle=False) as arrays:
                 description = json.loads(arrays["skal"].tobytes())
                 require(description["format_version"] <= FORMAT_VERSION, "it needs a newer skal")
-                return {
-                    name: Settings(arrays).unpack(description[name]) for name in SETTINGS + DATA
-                }
+                values = Settings(arrays)
+                settings = {name: values.unpack_setting(description[name]) for name in SETTINGS}
+                return settings | {name: values.unpack(description[name]) for name in DATA}
         except (
             zipfile.BadZipFile,
-            zlib.error,
+            RuntimeError,
+            OSError,
             EOFError,
             LookupError,
             TypeError,

@@ -37,6 +37,13 @@ class Settings(Values):
         except (TypeError, AttributeError):
             return self.pack(Unsaved(repr(value)[:200]))
 
+    def unpack_setting(self, packed: Any) -> Any:
+        """Like `unpack`, but a class that has since changed does not keep the labels shut in."""
+        try:
+            return self.unpack(packed)
+        except (AttributeError, ImportError, TypeError) as error:
+            return Unsaved(f"a setting that can be built ({error})")
+
     def pack_other(self, value: Any) -> Any:
         """Pack an object by its constructor's arguments."""
         kind = type(value)
@@ -66,7 +73,7 @@ class Settings(Values):
         is_ours = module.partition(".")[0] in _LIBRARIES and "._" not in module
         kind = getattr(import_module(module), name) if is_ours else None
         if not (isinstance(kind, type) and _may_build(kind)):
-            raise ValueError(f"it names {fields['class']!r}, which is not an estimator")
+            raise TypeError(f"{fields['class']} is not an estimator")
         fields["arguments"].pop("memory", None)  # a pipeline's cache is a folder of pickles
         return kind(**fields["arguments"])
 

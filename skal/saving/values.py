@@ -58,7 +58,7 @@ class Values:
             return {"type": f"polars.{kind.__name__}", "arrow": arrow}
         if hasattr(value, "iloc"):
             return self._pack_pandas(value)
-        if library == "pandas" and value is not None and sys.modules["pandas"].isna(value) is True:
+        if library == "pandas" and sys.modules["pandas"].isna(value) is True:
             return None
         for spelt, (spell, _) in _SPELT.items():
             if isinstance(value, spelt):
@@ -121,25 +121,29 @@ def _objects(items: list[Any]) -> NDArray[np.object_]:
 
 
 def _split_column(column: Any) -> list[Any]:
-    """Return a pandas column's dtype and values, and for categories their own and their order."""
+    """Return a pandas column's dtype and values, and its categories or time zone if it has any."""
     if (dtype := column.dtype).name == "category":
         return ["category", column.array.codes, _split_column(dtype.categories), dtype.ordered]
+    if getattr(dtype, "tz", None) and hasattr(column.array, "tz_convert"):
+        return ["zoned", column.array.tz_convert(None).to_numpy(), str(dtype.tz)]
     return [str(dtype), column.to_numpy(None if isinstance(dtype, np.dtype) else object)]
 
 
-def _join_column(dtype: str, values: NDArray[Any], *categories: Any) -> Any:
+def _join_column(dtype: str, values: NDArray[Any], *details: Any) -> Any:
     import pandas as pd
 
-    if dtype != "category":
-        return pd.Index(values, dtype=dtype, tupleize_cols=False) if dtype != "float16" else values
-    return pd.Categorical.from_codes(values, _join_column(*categories[0]), categories[1])
+    if dtype == "category":
+        return pd.Categorical.from_codes(values, _join_column(*details[0]), details[1])
+    if dtype == "zoned":
+        return pd.Index(values).tz_localize("UTC").tz_convert(details[0])
+    return pd.Series(values, dtype=dtype)
 
 
 def _unpack_pandas(fields: dict[str, Any]) -> Any:
     import pandas as pd
 
     columns = (_join_column(*column) for column in fields["columns"])
-    frame = pd.concat([pd.Series(column, dtype=column.dtype) for column in columns], axis=1)
+    frame = pd.concat([pd.Series(column) for column in columns], axis=1)
     frame.columns = pd.Index(fields["names"])
     levels, names = [_join_column(*level) for level in fields["index"]], fields["index_names"]
     frame.index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from helpers import corpus, follow
-from skal.stream.policy import StreamPolicy
 from sklearn.exceptions import NotFittedError
 
+from skal.policy import StreamPolicy
 from skal.policy.q_network import MARGINALS
 from skal.stream import (
     CRFTagger,

@@ -95,7 +95,8 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None:
             unseeded[name] = seed
         elif not hasattr(value, "get_params") and getattr(value, "random_state", 0) is None:
-            value.random_state = seed  # a splitter, which the clone has its own copy of
+            # A splitter, of which the clone has its own copy.
+            value.random_state = seed if getattr(value, "shuffle", True) else None
     return model.set_params(**unseeded) if unseeded else model
 
 
