@@ -7,8 +7,8 @@ from array_api_compat import array_namespace, device, is_torch_array
 from numpy.typing import NDArray
 from scipy.linalg import get_lapack_funcs
 
-Array: TypeAlias = Any
-"""A NumPy array in a query, a torch tensor in training."""
+Array: TypeAlias = NDArray[Any]
+"""A NumPy array in a query. In training it is a torch tensor, used through the same methods."""
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Positions: TypeAlias = NDArray[np.intp]
@@ -30,7 +30,7 @@ def positions(count: int, like: Array) -> Array:
     return namespace(like).arange(count, device=device(like))
 
 
-def as_float(mask: Array) -> Array:
+def as_float(mask: Any) -> Array:
     """Convert to the one floating-point type that states and networks use."""
     xp = namespace(mask)
     return xp.astype(mask, xp.float32)
@@ -46,7 +46,7 @@ def one_hot(codes: Array, count: int) -> Array:
     return as_float(codes[..., None, :] == positions(count, codes)[:, None])
 
 
-def subtract_outer(matrices: Array, vectors: Array) -> None:
+def subtract_outer(matrices: Any, vectors: Array) -> None:
     """Subtract each vector's outer product with itself from its matrix, in place."""
     if is_torch_array(matrices):  # a third of the time, as the product is never stored
         matrices.addcmul_(vectors[..., :, None], vectors[..., None, :], value=-1)

@@ -3,6 +3,7 @@
 from skal.baselines.albl import ALBL
 from skal.baselines.bagging import QueryByBagging
 from skal.baselines.furthest import FurthestFirst
+from skal.baselines.herding import Herding
 from skal.baselines.quire import QUIRE
 from skal.baselines.simple import RandomSampling, UncertaintySampling
 
@@ -10,6 +11,7 @@ __all__ = [
     "ALBL",
     "QUIRE",
     "FurthestFirst",
+    "Herding",
     "QueryByBagging",
     "RandomSampling",
     "UncertaintySampling",

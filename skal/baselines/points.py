@@ -17,6 +17,8 @@ MAX_ROWS = 2000  # pool rows that are placed together, and labelled rows that ar
 class Points:
     """Places pool rows beside the labelled ones, in the policy's numeric view.
 
+    Without ``rescale``, vectors from ``features`` or from the estimator keep their own scale.
+
     Attributes
     ----------
     kept : positions
@@ -27,9 +29,12 @@ class Points:
         The pool rows that, with those, set the scale: all of a small pool.
     """
 
-    def __init__(self, request: Request, features: Any, rng: np.random.Generator) -> None:
+    def __init__(
+        self, request: Request, features: Any, rng: np.random.Generator, rescale: bool = True
+    ) -> None:
         check_encoder(features, "features")
         self._request, self._features = request, features
+        self._rescale = rescale or (features is None and request.encode is None)
         self.kept = np.arange(len(request.labels))
         if len(self.kept) > MAX_ROWS:
             older, latest = np.split(self.kept, [-MAX_ROWS // 4])
@@ -47,7 +52,8 @@ class Points:
         rows = request.pool if whole else take(request.pool, np.r_[self.sample, positions])
         rows = join(take(request.labelled, self.kept), rows) if n else rows
         measured = n + len(self.sample)
-        points = request.view(rows, self._features, measured).columns.astype(float)
+        view = request.view(rows, self._features, measured)
+        points = view.columns.astype(float) if self._rescale else np.nan_to_num(view.vectors)
         return points[:n], points[n + positions] if whole else points[measured:]
 
     def score(self, rule: Callable[[Floats, Floats], Floats]) -> Floats:

@@ -1,17 +1,14 @@
 """``skal train``: a policy from a folder of tables."""
 
 from argparse import Namespace
-from typing import Any
-
-from scipy import sparse
-from sklearn.decomposition import TruncatedSVD
 
 from skal._checks import require
 from skal._files import check_destination
 from skal.cli.tables import labelled_rows
 from skal.cli.terminal import note, say
-from skal.encoding.vectoriser import Vectoriser
-from skal.features.histograms import MAX_COLUMNS
+from skal.encoding.pool import Pool
+from skal.encoding.view import NumericView
+from skal.inputs.rows import take
 from skal.policy import Policy
 from skal.sheets import is_table
 from skal.training import fit_policy
@@ -29,7 +26,8 @@ def run(options: Namespace) -> None:
     for path in files:
         note([f"Reading {path.name}."])
         frame, codes = labelled_rows(path, options)
-        datasets[path.name] = _dense(Vectoriser().fit_transform(frame), options.seed), codes
+        view = NumericView(take(Pool(frame).rows, slice(1000)), None, None)
+        datasets[path.name] = view.place(frame), codes
 
     checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
     policy = fit_policy(
@@ -43,10 +41,3 @@ def run(options: Namespace) -> None:
     policy.save(options.out)
     checkpoint.unlink()
     say(f"The policy is in {options.out}. Judge it with skal compare, on a table it has not seen.")
-
-
-def _dense(matrix: Any, seed: int) -> Any:
-    """Training takes dense tables, so a large vocabulary becomes its leading components."""
-    if not sparse.issparse(matrix) or matrix.shape[1] <= 4 * MAX_COLUMNS:
-        return matrix
-    return TruncatedSVD(MAX_COLUMNS, random_state=seed).fit_transform(matrix)

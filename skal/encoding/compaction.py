@@ -64,10 +64,10 @@ def _components(table: Any, counts: Positions) -> tuple[Floats, Placer]:
     # Working from the rows' similarities makes the order of the columns irrelevant.
     similarity = (words @ words.T).toarray()
     directions, variances, _ = randomized_svd(similarity, COMPONENTS, n_iter=2, random_state=0)
-    inverse = directions / np.sqrt(variances + 1e-6)
+    projection = words.T @ (directions / np.sqrt(variances + 1e-6))
     return (
         _unit_length(directions * np.sqrt(variances)),
-        lambda new: _unit_length((weigh(new) @ words.T) @ inverse),
+        lambda new: _unit_length(weigh(new) @ projection),
     )
 
 

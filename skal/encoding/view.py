@@ -28,6 +28,8 @@ class NumericView:
     Attributes
     ----------
     columns : (rows, columns)
+    vectors : (rows, columns)
+        The same, before they are scaled.
     """
 
     def __init__(
@@ -39,7 +41,7 @@ class NumericView:
             self._read = fit_encoder(features, rows, "features")
             X = self._read(rows)
         numbers, self._encode = _encode(X)
-        numbers = numbers.astype(float, copy=False)
+        self.vectors = numbers = numbers.astype(float, copy=False)
         self._scale = ColumnScale.fit(numbers[:n_measured])
         self.columns = self._scale.transform(numbers).astype(np.float32)
 

@@ -1,6 +1,6 @@
 """`compare`: simulate labelling on data whose labels are known."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from skal.evaluation.splits import Splitter
 from skal.evaluation.trial import Protocol, Strategy
 from skal.inputs.estimators import adapt
 from skal.inputs.identity import find_copies
-from skal.inputs.rows import as_rows
+from skal.inputs.rows import as_rows, width
 from skal.inputs.targets import target_of
 from skal.learner import ActiveLearner, default_estimator
 from skal.strategy import MetaRLQueryStrategy
@@ -27,10 +27,12 @@ def compare(
     X: Any,
     y: Any,
     estimator: Any = None,
-    strategies: Mapping[str, Strategy] | Iterable[Strategy] | None = None,
+    strategies: Mapping[str, Strategy | ActiveLearner]
+    | Iterable[Strategy | ActiveLearner]
+    | None = None,
     *,
     budget: int = 50,
-    batch_size: int = 1,
+    batch_size: int | Sequence[int] = 1,
     n_trials: int = 20,
     scoring: Any = "accuracy",
     n_initial: int | None = None,
@@ -55,11 +57,12 @@ def compare(
         As in `ActiveLearner`. Until it can be fitted, the commonest label is predicted.
     strategies : dict of name to strategy, or list of strategies, optional
         skal's or modAL's. By default ``"skal"``, ``"margin"`` and ``"random"``. Each trial uses a
-        copy, and gives it the trial's seed if it has a ``random_state`` parameter.
+        copy, and gives it the trial's seed if it has a ``random_state`` parameter. An
+        `ActiveLearner` with no labels may stand for a strategy, and brings its own estimator.
     budget : int
         Labels to ask for beyond the start, or all of the pool if that is fewer.
-    batch_size : int
-        Labels asked for between refits.
+    batch_size : int or list of int
+        Labels asked for between refits. Of a list, the last size repeats.
     n_trials : int
     scoring : str, callable, list or dict
         One or several scorers, as in `sklearn.model_selection.cross_validate`.
@@ -98,21 +101,25 @@ def compare(
     estimator = default_estimator() if estimator is None else estimator
     target = target_of(estimator)
     y = target.read(y, X)
-    named = _named(strategies)
-    for name, value in ("budget", budget), ("batch_size", batch_size), ("n_trials", n_trials):
-        require_count(name, value, 1)
+    named = _learners(strategies, estimator)
+    sizes: list[Any] = list(batch_size) if isinstance(batch_size, Iterable) else [batch_size]
+    for name, values in ("budget", [budget]), ("batch_size", sizes), ("n_trials", [n_trials]):
+        for value in values or [None]:
+            require_count(name, value, 1)
     for name, count in ("n_initial", n_initial), ("pool_size", pool_size):
         require_count(name, 0 if count is None else count, 0)
 
     seeds = np.random.SeedSequence(resolve_seed(random_state)).generate_state(n_trials).tolist()
-    originals = find_copies(columns_read(X, estimator if transformer is None else transformer)[0])
+    readers = [one.estimator for one in named.values()] if transformer is None else [transformer]
+    originals = find_copies(min((columns_read(X, one)[0] for one in readers), key=width))
     splitter = Splitter(target.strata(y), originals, test_size, pool_size, n_initial)
     n_pool, n_start = splitter.smallest_pool(seeds), splitter.n_initial
     require(n_pool > n_start, f"A pool of {n_pool} rows leaves none after a start of {n_start}")
-    spent = np.r_[0 : min(budget, n_pool - n_start) : batch_size, min(budget, n_pool - n_start)]
+    budget = min(budget, n_pool - n_start)
+    spent = np.unique(np.cumsum([0, *sizes, *sizes[-1:] * budget]).clip(None, budget))
     general = partial(_score, check_scoring(estimator, scoring), scoring)
     scorer: Any = _accuracy if scoring == "accuracy" else general
-    protocol = Protocol(X, y, estimator, transformer, scorer, splitter, np.diff(spent).tolist())
+    protocol = Protocol(X, y, transformer, scorer, splitter, np.diff(spent).tolist())
 
     running = run_jobs((job(protocol.run, named, seed) for seed in seeds), n_jobs)
     trials = list(tqdm(running, "trials", n_trials, disable=not verbose))
@@ -124,19 +131,23 @@ def compare(
     return Comparison(tuple(named), n_start, n_start + spent[1:], scores)
 
 
-def _named(strategies: Any) -> dict[str, Strategy]:
+def _learners(strategies: Any, estimator: Any) -> dict[str, ActiveLearner]:
     if strategies is None:
         margin = UncertaintySampling("margin")
-        return {"skal": MetaRLQueryStrategy(), "margin": margin, "random": RandomSampling()}
+        strategies = {"skal": MetaRLQueryStrategy(), "margin": margin, "random": RandomSampling()}
     if not isinstance(strategies, Mapping):
-        listed = [strategies] if callable(strategies) else list(strategies)
+        listed = list(strategies) if isinstance(strategies, Iterable) else [strategies]
         strategies = {getattr(one, "__name__", None) or repr(one): one for one in listed}
         require(len(strategies) == len(listed), "Two strategies have one name; pass a dict")
     require(strategies, "strategies is empty")
-    for strategy in strategies.values():
-        require(strategy is not None, "A strategy is None")
-        ActiveLearner(query_strategy=strategy)  # for its check, before any work is done
-    return dict(strategies)
+    require(None not in strategies.values(), "A strategy is None")
+    learners = {
+        name: one if isinstance(one, ActiveLearner) else ActiveLearner(estimator, one)
+        for name, one in strategies.items()
+    }
+    taught = [name for name, one in learners.items() if one.y_training is not None]
+    require(not taught, f"The learners {taught} hold labels; pass ones that have none")
+    return learners
 
 
 def _accuracy(model: Any, X: Any, y: NDArray[Any]) -> Mapping[str, float]:

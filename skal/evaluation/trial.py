@@ -26,15 +26,14 @@ class Protocol:
 
     X: Rows
     y: NDArray[Any]
-    estimator: Any
     transformer: Any
     scorer: Callable[..., Mapping[str, float]]
     splitter: Splitter
     batches: list[int]
 
     @one_blas_thread()
-    def run(self, strategies: Mapping[str, Strategy], seed: int) -> dict[str, Curve]:
-        """Return each strategy's test scores after each round."""
+    def run(self, learners: Mapping[str, ActiveLearner], seed: int) -> dict[str, Curve]:
+        """Return each learner's test scores after each round."""
         pool, test = self.splitter.split(seed)
         X_pool, X_test = take(self.X, pool), take(self.X, test)
         if self.transformer is not None:
@@ -42,10 +41,12 @@ class Protocol:
             X_pool = as_rows(transformer.fit_transform(X_pool), "The transformer's result")
             X_test = transformer.transform(X_test)
         curves = {}
-        for name, strategy in strategies.items():
+        for name, given in learners.items():
             try:
                 learner = ActiveLearner(
-                    seeded_clone(self.estimator, seed), _reseeded(strategy, seed), random_state=seed
+                    seeded_clone(given.estimator, seed),
+                    _reseeded(given.query_strategy, seed),
+                    random_state=seed,
                 ).set_pool(X_pool)
                 with unattended():
                     curves[name] = self._play(learner, X_pool, self.y[pool], X_test, self.y[test])

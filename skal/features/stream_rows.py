@@ -121,7 +121,7 @@ class RowFeatures:
         influence = Influence.of(top, variance, covariance, self._opinions)
         to_labelled, to_pending = np.split(np.sqrt(squared[..., :n].mT), [self._taught.shape[1]], 1)
         distances = [nearest(to_labelled, self._taught.T @ one) for one in (top.first, top.second)]
-        distances.append(nearest(to_pending, np.float32(1)))
+        distances.append(nearest(to_pending, np.ones(1, np.float32)))
         measures = [
             *confidence.values(),
             np.log(self._margins.searchsorted(margin) / size + 0.02) / 2 + 0.5,

@@ -87,7 +87,7 @@ class Examples:
     def _match(self, X: Rows, by_key: bool) -> Positions:
         """Return, for each of these rows, the position of an equal one in ``X``, or -1."""
 
-        def identities(rows: Rows) -> list[Any]:
+        def identities(rows: Any) -> list[Any]:
             hashes = fingerprints(rows, np.arange(rows.shape[0])).tolist()
             return list(zip(hashes, rows.index, strict=True)) if by_key else hashes
 

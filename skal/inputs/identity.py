@@ -1,5 +1,7 @@
 """Recognise equal rows, so that a label is never paid for twice."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -20,7 +22,7 @@ def fingerprints(X: Rows, positions: Positions) -> NDArray[np.uint64]:
     return hashes
 
 
-def _hash_rows(X: Rows) -> NDArray[np.uint64]:
+def _hash_rows(X: Any) -> NDArray[np.uint64]:
     if sparse.issparse(X):
         X.sum_duplicates()
         terms = _hash_cells(_bits(X.data), X.indices)

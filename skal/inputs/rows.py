@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,11 @@ from scipy import sparse
 from skal._arrays import Positions
 from skal._checks import require
 
-Rows: TypeAlias = Any
-"""What `as_rows` returns. It has a ``shape``, and the estimator takes it as it would the input."""
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Rows: TypeAlias = "NDArray[Any] | sparse.csr_array | DataFrame"
+"""What `as_rows` returns, or else a series or a polars frame. Estimators take it as it is."""
 
 NUMBER = (int, float, Decimal, np.integer, np.floating, np.bool_)
 MAX_DENSE_WIDTH = 200_000
@@ -66,7 +69,7 @@ def column_names(X: Rows) -> list[Any] | None:
     return list(X.columns) if hasattr(X, "columns") and len(X.shape) == 2 else None
 
 
-def declared_categories(X: Rows) -> list[int]:
+def declared_categories(X: Any) -> list[int]:
     """List the columns of a pandas frame or series whose dtype is category."""
     dtypes = (X.dtypes if X.ndim == 2 else [X.dtype]) if hasattr(X, "iloc") else []
     return [column for column, dtype in enumerate(dtypes) if dtype.name == "category"]
@@ -110,7 +113,7 @@ def take_columns(X: Rows, positions: list[int]) -> Rows:
     return X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions]
 
 
-def chunks(X: Rows, count: int, min_width: int = 1) -> Iterator[slice]:
+def chunks(X: Any, count: int, min_width: int = 1) -> Iterator[slice]:
     """Cut ``count`` rows like those of ``X`` into runs that fit the processor's cache."""
     filled = X.nnz // max(X.shape[0], 1) if sparse.issparse(X) else width(X)
     step = min(max(CHUNK_CELLS // max(filled, min_width), 64), 32_768)
@@ -133,8 +136,8 @@ def check_alike(X: Rows, name: str, other: Rows, other_name: str) -> None:
 
 def join(first: Rows, second: Rows) -> Rows:
     """Stack rows with the same columns. If either is a frame or sparse, so is the result."""
-    model = first if _library(first) or sparse.issparse(first) else second
-    parts = [convert(first, model), convert(second, model)]
+    model: Any = first if _library(first) or sparse.issparse(first) else second
+    parts: list[Any] = [convert(first, model), convert(second, model)]
     if sparse.issparse(model):
         return sparse.vstack(parts, format="csr")
     if _library(model) == "polars":
@@ -148,7 +151,7 @@ def join(first: Rows, second: Rows) -> Rows:
     return np.concatenate(parts, dtype=object if mixed else None)
 
 
-def convert(X: Rows, like: Rows) -> Rows:
+def convert(X: Any, like: Any) -> Rows:
     """Put a few rows in the kind of container that ``like`` is."""
     if type(X) is type(like):
         return X
@@ -167,7 +170,7 @@ def convert(X: Rows, like: Rows) -> Rows:
     return type(like)(values, columns=like.columns).infer_objects()
 
 
-def cells(X: Rows) -> NDArray[Any]:
+def cells(X: Any) -> NDArray[Any]:
     """Return dense rows as ``(rows, columns)``: floats if all are numbers, and objects if not."""
     # Beside whole numbers, pandas would cast a blank among whole categories to one too.
     values = np.asarray(X.astype(object) if declared_categories(X) else X)
@@ -207,7 +210,7 @@ def _shared_enums(first: Any, second: Any) -> list[Any]:
     return [first.cast(shared), second.cast(shared)] if shared else [first, second]
 
 
-def _plain_numbers(X: Rows) -> bool:
+def _plain_numbers(X: Any) -> bool:
     # polars hands a date beside numbers to NumPy as a count of days.
     return not any(dtype.is_temporal() for dtype in (X.dtypes if len(X.shape) == 2 else [X.dtype]))
 

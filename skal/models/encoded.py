@@ -51,7 +51,7 @@ class EncodedClassifier(ClassifierMixin, BaseEstimator):
         """Fit the encoder on ``X_pool``, or else on ``X``, and the classifier on the labels."""
         X = as_rows(X, "X")
         self.encode_ = self._encoding(X if X_pool is None else X_pool)
-        vectors = self.encode_(X)
+        vectors: Any = self.encode_(X)
         # No weight is learned for a word that no labelled row has, and those are most words.
         self.columns_ = np.unique(vectors.indices) if sparse.issparse(vectors) else None
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}

@@ -1,5 +1,6 @@
 """Build the policy's state from a user's rows and estimator."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from skal.inputs.rows import Rows, chunks, join, take
 from skal.strategy.request import Request
 
 MAX_LABELLED = 512
+SCREENED_ROWS = (1500, 5000)  # the fewest and the most
+SCREENING_COST = 1_000_000  # rows times labels
 STAND_INS = 8  # with many more, the policy takes the model for settled and picks worse
 
 
@@ -30,7 +33,7 @@ class StateBuilder:
         self, request: Request, features: Any, rng: np.random.Generator, limit: int = MAX_LABELLED
     ) -> None:
         check_encoder(features, "features")
-        self._request, self._features = request, features
+        self._request, self._features, self._rng = request, features, rng
         rows, labels = request.labelled, request.labels
         if request.has_opinion and len(labels) == 0:
             # The policy has never met a fitted classifier without labels: predictions stand in.
@@ -49,13 +52,21 @@ class StateBuilder:
         self._n_classes = max(len(slots), 2)
 
     def margins(self) -> Floats:
-        """Pass the whole pool through the estimator, a chunk at a time."""
-        request = self._request
+        """Pass the pool through the estimator, a chunk at a time.
+
+        One that encodes rows is dear, so it sees a sample. The other rows count as sure.
+        """
+        request, rng = self._request, self._rng
         gaps = np.zeros(request.n_pool, dtype=np.float32)
-        if request.has_opinion:
-            for part in chunks(request.pool, request.n_pool, min_width=self._n_classes):
-                rows = take(request.pool, part)
-                gaps[part] = request.target.certainty(request.estimator, rows).clip(None, 1e30)
+        if not request.has_opinion:
+            return gaps
+        size = int(np.clip(SCREENING_COST // max(len(request.labels), 1), *SCREENED_ROWS))
+        parts: Iterable[Any] = chunks(request.pool, request.n_pool, min_width=self._n_classes)
+        if request.encode and request.n_pool > size:
+            gaps[:], parts = np.inf, [np.sort(rng.choice(request.n_pool, size, replace=False))]
+        for part in parts:
+            rows = take(request.pool, part)
+            gaps[part] = request.target.certainty(request.estimator, rows).clip(None, 1e30)
         return gaps
 
     def state(self, kind: type[State], positions: Positions, mass: Floats) -> State:

@@ -74,7 +74,8 @@ class StreamSelector:
         """
         self.catch_up(learner)
         budget, count = self.budget, min(items.shape[0], self.window.room)
-        states, ranks = None, np.zeros(count)
+        states = None
+        ranks: Floats = np.zeros(count)
         if budget.share(count) > 0 and self.window.recent is not None:
             self._ranking = self._ranking or self._rank_recent(learner, items, advantage)
         if budget.share(count) > 0 and self._ranking:

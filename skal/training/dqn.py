@@ -53,7 +53,9 @@ class DQN:
         self._network, self._settings, self._rng = network, settings, rng
         self._keep_level = keep_level
         self._online = Optimiser(weights, settings.weight_decay)
-        self._target = {name: torch.tensor(array) for name, array in weights.items()}
+        self._target: dict[str, Any] = {
+            name: torch.tensor(array) for name, array in weights.items()
+        }
         self._memory: deque[tuple[States, Positions, Floats, bool]] = deque(maxlen=settings.memory)
         self._latest_gains: list[float] = []
         self._typical_spread = 0.0
@@ -89,15 +91,16 @@ class DQN:
         drawn = self._rng.integers(len(self._memory), size=settings.batch_size)
         parts, tried, rewards, ended = zip(*(self._memory[index] for index in drawn), strict=True)
         joined = join_states(parts)
-        states = States(torch.from_numpy(joined.features), torch.from_numpy(joined.words))
+        tensors: Any = map(torch.from_numpy, (joined.features, joined.words))
+        states = States(*tensors)
         sizes, counts = np.array([len(part) for part in parts]), [len(one) for one in tried]
         lasts = sizes.cumsum() - 1
         labelled = np.concatenate(tried) + (lasts + 1 - sizes).repeat(counts)
         skipped = np.delete(np.arange(len(joined)), np.r_[lasts, lasts - 1])
 
-        online = self._network.forward(self._online.weights, states)
+        online: Any = self._network.forward(self._online.weights, states)
         with torch.no_grad():
-            target = self._network.forward(self._target, states)
+            target: Any = self._network.forward(self._target, states)
             # The online network chooses the next action, and the target network values it.
             future = settings.discount * (target[:, 0] + target[:, 1] * (online[:, 1] > 0)).numpy()
         after_label = (future[lasts] * ~np.array(ended)).repeat(counts)

@@ -1,6 +1,6 @@
 """The environment: a batch of labelling runs that advance together."""
 
-from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,7 +39,7 @@ class Episodes:
         device: str = "cpu",
     ) -> None:
         self._tasks, self._left, self.batch_size = tasks, budget, tasks.batch_size
-        self._tensor = partial(torch.as_tensor, device=device)
+        self._device = device
         self._test = tasks.mass.shape[1], tasks.y.shape[1]
         n, seen = tasks.n_labelled, tasks.mass.shape[1]
         self._simulator = simulator_for(tasks.estimator)(
@@ -88,3 +88,6 @@ class Episodes:
         ]
         logits = self._simulator.logits(task, train, *self._test)
         return self._scorer(task, logits).reshape(candidates.shape)
+
+    def _tensor(self, array: Any) -> Any:
+        return torch.as_tensor(array, device=self._device)

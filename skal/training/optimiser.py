@@ -11,7 +11,7 @@ class Optimiser:
     """Holds weights as tensors, and moves them by AdamW."""
 
     def __init__(self, weights: Weights, weight_decay: float, device: str = "cpu") -> None:
-        self.weights = {
+        self.weights: dict[str, Any] = {
             name: torch.tensor(array, device=device, requires_grad=True)
             for name, array in weights.items()
         }

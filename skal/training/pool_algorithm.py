@@ -54,12 +54,12 @@ class PoolAlgorithm:
     def observe(self, episodes: Episodes) -> tuple[Inputs, Floats, Floats]:
         """Return the network's inputs, each row's log-probability, and the entropy."""
         inputs = self.network.read(episodes.state.observe())
-        scores = self.network.forward(self.optimiser.weights, inputs)[0]
+        scores: Any = self.network.forward(self.optimiser.weights, inputs)[0]
         scores = scores.masked_fill(self.tensor(~episodes.available), -torch.inf)
         log_policy = scores.log_softmax(dim=-1).cpu().numpy()
         return inputs, log_policy, -(np.exp(log_policy) * log_policy.clip(-50)).sum(axis=-1)
 
-    def tensor(self, values: Any) -> torch.Tensor:
+    def tensor(self, values: Any) -> Any:
         """Put an array or a tensor where the weights are."""
         return torch.as_tensor(values, device=self.device)
 

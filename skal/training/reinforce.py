@@ -52,7 +52,7 @@ class Reinforce(PoolAlgorithm):
         inputs, weights = Inputs.join(states), self.optimiser.weights
         scores, code = network.forward(weights, inputs)
         scores = scores[:, : 1 + DRAWS]
-        gain = (advantages.float() * (scores[:, 0] - scores[:, 1:].mean(dim=1))).mean()
+        gain = (advantages.float() * (scores[:, 0] - scores[:, 1:].mean(1))).mean()
         variety = (self.tensor(np.concatenate(entropy_slopes)) * scores).mean()
         rows = slice(1 + DRAWS if settings.reconstruction_rows else 0, None)
         error = network.reconstruction_error(weights, inputs, code, rows)

@@ -51,7 +51,7 @@ class WarmStart(PoolAlgorithm):
         inputs = Inputs(**{name: self.tensor(values) for name, values in fields.items()})
         scores, code = self.network.forward(self.optimiser.weights, inputs)
         error = self.network.reconstruction_error(self.optimiser.weights, inputs, code)
-        log_policy = scores.log_softmax(dim=-1)
+        log_policy = self.tensor(scores).log_softmax(dim=-1)
         value = self.tensor(gains) - self.settings.warm_entropy_weight * log_policy
         gain = (log_policy.exp() * value).sum(dim=-1).mean()
         return self.settings.reconstruction_weight * error - gain

@@ -24,6 +24,7 @@ from skal.baselines import (
     ALBL,
     QUIRE,
     FurthestFirst,
+    Herding,
     QueryByBagging,
     RandomSampling,
     UncertaintySampling,
@@ -35,6 +36,7 @@ ALL = [
     RandomSampling(),
     UncertaintySampling(),
     FurthestFirst(),
+    Herding(),
     QueryByBagging(3),
     QUIRE(),
     ALBL(3),
@@ -95,6 +97,23 @@ def test_furthest_first_is_the_greedy_traversal(seed, labelled, pending):
     )
 
     assert (picks + labelled).tolist() == chosen[-6:]
+
+
+@given(seeds)
+def test_herding_is_the_greedy_cover_of_the_doubt(seed):
+    X, y = blobs(40, seed=seed, spread=6)
+    model, pool = LogisticRegression().fit(X[:5], y[:5]), X[5:]
+    doubt = 1 - np.abs(np.diff(model.predict_proba(pool))[:, 0])
+    width, asked, expected = pool.var(axis=0).sum(), list(X[:5]), []
+
+    def cover(rows):
+        return doubt @ np.exp(-cdist(pool, rows, "sqeuclidean").min(axis=1) / width)
+
+    for _ in range(4):
+        expected.append(np.argmax([cover([*asked, row]) for row in pool]))
+        asked.append(pool[expected[-1]])
+
+    assert Herding(np.asarray).query(model, pool, X[:5], y[:5], 4).tolist() == expected
 
 
 def test_furthest_first_finds_far_clusters_in_a_large_pool():

@@ -16,7 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from skal import Comparison, compare
+from skal import ActiveLearner, Comparison, compare
 from skal.baselines import RandomSampling, UncertaintySampling
 
 X, y = blobs(spread=7)
@@ -122,6 +122,20 @@ def test_copies_stay_on_one_side_of_a_split(ids):
     result = quick(rows, flips, model, budget=2000, batch_size=200, n_trials=6)
 
     assert result.summary().final.item() == pytest.approx(0.5, abs=0.1)
+
+
+def test_whole_learners_bring_their_own_estimators():
+    learners = {"near": ActiveLearner(KNeighborsClassifier(1), first_rows), "bayes": first_rows}
+    result = quick(strategies=learners, budget=9, batch_size=[1, 3])
+
+    assert result.n_labels.tolist() == [3, 6, 9, 11]
+    for curves, model in zip(
+        result.scores["accuracy"], [KNeighborsClassifier(1), None], strict=True
+    ):
+        alone = quick(estimator=model, strategies=[first_rows], budget=9, batch_size=[1, 3])
+        np.testing.assert_array_equal(curves, alone.scores["accuracy"][0])
+    with pytest.raises(ValueError, match="hold labels"):
+        quick(strategies={"taught": ActiveLearner().teach(X, y)})
 
 
 def test_the_multiprocessing_backend():

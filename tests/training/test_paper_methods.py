@@ -167,11 +167,12 @@ def test_the_shipped_policy_was_trained_by_the_method_as_it_stands():
     assert shipped.training == [fresh.training[0] | {"n_iter": 50_000, "datasets": ANY}]
     assert shipped.training[0]["datasets"] == Policy.load("default").training[0]["datasets"]
 
-    # The first steps of the code that trained it. If they change, retrain it and store them.
-    stepped = fit_policy([planted(0, 2)[:2]], method="mlp-gal", n_iter=5, verbose=False)
-    moved = stepped.weights["hidden.1.weight"] - fresh.weights["hidden.1.weight"]
-    stored = np.loadtxt(DATA / "mlp-gal-first-steps.txt")
-    assert np.median(np.abs(1000 * moved.ravel()[:100] - stored)) < 0.02 < np.median(np.abs(stored))
+    # The steps that the code which trained it takes next. If they change, retrain it.
+    options = {"method": "mlp-gal", "n_iter": 5, "policy": shipped, "verbose": False}
+    stepped = fit_policy([planted(0, 2)[:2]], **options).weights["hidden.1.weight"]
+    moved = 1000 * (stepped - shipped.weights["hidden.1.weight"]).ravel()[:100]
+    stored = np.loadtxt(DATA / "mlp-gal-next-steps.txt")
+    assert np.abs(moved - stored).mean() < np.abs(stored).mean() / 20
 
 
 def test_the_shipped_weights_show_both_of_the_methods_losses():

@@ -61,7 +61,7 @@ def check_values_suit(estimator: Any, X: Rows) -> None:
     takes_any = hasattr(estimator, "steps") or hasattr(estimator, "estimator")
     if takes_any or not hasattr(estimator, "__sklearn_tags__"):
         return
-    values = X.data if sparse.issparse(X) else cells(X)
+    values: Any = X.data if sparse.issparse(X) else cells(X)
     if values.dtype != object:
         allow_nan, name = get_tags(estimator).input_tags.allow_nan, type(estimator).__name__
         assert_all_finite(values, allow_nan=allow_nan, estimator_name=name, input_name="X")
