@@ -33,10 +33,10 @@ from skal.inputs.estimators import (
     unwrapped,
 )
 from skal.inputs.examples import Examples, RepeatedRowWarning
-from skal.inputs.rows import Rows, aligned, as_rows, column_names, take
+from skal.inputs.rows import Rows, aligned, as_rows, check_alike, column_names, take
 from skal.inputs.targets import target_of
 from skal.models.encoded import EncodedClassifier
-from skal.saving import Unsaved, read_learner_file, write_learner_file
+from skal.saving import SavedLearner, Unsaved
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
 
@@ -151,8 +151,12 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         `query` does so with the first pool that it sees, and with any later one twice as large.
         """
         if takes_pool(self.estimator):
+            pool = Pool.of(X_pool)
             with self._lock:
-                self._pool = Pool.of(X_pool)
+                if self.X_training is not None:
+                    check_alike(pool.rows, "X_pool", self.X_training, "the labelled rows have")
+                self.estimator.encode(take(pool.rows, slice(1)), X_pool=pool)  # it may refuse them
+                self._pool = pool
                 if self.y_training is not None and is_fitted(self.estimator):
                     self.fit()
         return self
@@ -221,18 +225,10 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         """
         with self._lock:
             estimator = unwrapped(self.estimator)
-            contents = {
-                "estimator": Unsaved(f"a fitted {estimator!r}")
-                if self._is_pretrained
-                else estimator,
-                "query_strategy": self.query_strategy,
-                "random_state": self.random_state,
-                "rows": self.X_training,
-                "labels": self.y_training,
-                "weights": self._weights,
-                "pool": None if self._pool is None else self._pool.rows,
-            }
-        write_learner_file(Path(path), contents)
+            if self._is_pretrained:
+                estimator = Unsaved(f"a fitted {estimator!r}")
+            data = self.X_training, self.y_training, self._weights, self._pool and self._pool.rows
+        SavedLearner(estimator, self.query_strategy, self.random_state, *data).write(Path(path))
 
     @classmethod
     def load(
@@ -253,22 +249,20 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         allow_pickle : bool
             Also read a learner that skal 0.3 pickled. A pickle can run any code.
         """
-        saved = read_learner_file(Path(path), allow_pickle)
-        if estimator is None:
-            estimator = saved["estimator"]
-            if isinstance(estimator, Unsaved):
-                raise ValueError(f"{path} could not hold {estimator.description}; pass estimator.")
-            estimator = blank_clone(estimator)
-        query_strategy = saved["query_strategy"] if query_strategy is None else query_strategy
+        saved = SavedLearner.read(Path(path), allow_pickle)
+        if estimator is None and isinstance(saved.estimator, Unsaved):
+            raise ValueError(f"{path} could not hold {saved.estimator}; pass estimator.")
+        query_strategy = saved.query_strategy if query_strategy is None else query_strategy
         if isinstance(query_strategy, Unsaved):
-            lacking = f"{path} could not hold {query_strategy.description}"
-            warnings.warn(f"{lacking}, so the default picks; pass query_strategy.", stacklevel=2)
+            message = f"{path} could not hold {query_strategy}; pass query_strategy."
+            warnings.warn(f"{message} Until then the default picks.", stacklevel=2)
             query_strategy = None
-        learner = cls(estimator, query_strategy, random_state=saved["random_state"])
-        if saved["pool"] is not None:
-            learner.set_pool(Pool(saved["pool"], is_sample=True))
-        if saved["labels"] is not None:
-            learner.teach(saved["rows"], saved["labels"], **saved["weights"])
+        estimator = blank_clone(saved.estimator) if estimator is None else estimator
+        learner = cls(estimator, query_strategy, random_state=saved.random_state)
+        if saved.pool is not None:
+            learner.set_pool(Pool(saved.pool, is_sample=True))
+        if saved.labels is not None:
+            learner.teach(saved.rows, saved.labels, True, **saved.weights)
         return learner
 
     @one_blas_thread()
@@ -309,15 +303,13 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return twin
 
     def _is_better_pool(self, pool: Rows) -> bool:
-        if self._pool is None:
-            return True
-        held = self._pool.rows
-        differs = pool.shape[1:] != held.shape[1:] or column_names(pool) != column_names(held)
-        return (
-            self.y_training is None
-            if differs
-            else 2 * held.shape[0] <= min(pool.shape[0], MAX_ROWS)
-        )
+        held = None if self._pool is None else self._pool.rows
+        if held is None or (pool.shape[1:], column_names(pool)) != (
+            held.shape[1:],
+            column_names(held),
+        ):
+            return held is None or self.y_training is None
+        return 2 * held.shape[0] <= min(pool.shape[0], MAX_ROWS)
 
     def _examples(self) -> Examples:
         if self.y_training is None:
@@ -337,6 +329,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         """Do all that can fail, and only then change the learner."""
         if len(examples):
             check_values_suit(estimator, examples.rows)
+        if self._pool is not None:
+            check_alike(examples.rows, "X", self._pool.rows, "the pool has")
         is_pretrained = self._is_pretrained and estimator is self.estimator
         if refit and self._target.can_fit(examples.labels):
             try:

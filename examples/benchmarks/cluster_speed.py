@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from skal import Situation, TrainingSettings, fit_policy
 
 SETTINGS = TrainingSettings(situations=(Situation(),))
-FOREST = RandomForestClassifier(30, max_depth=12)  # the limit keeps it off the batched solver
+FOREST = RandomForestClassifier(30, max_depth=12)
 
 
 def train(budget: int) -> None:

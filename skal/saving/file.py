@@ -2,8 +2,9 @@
 
 import json
 import zipfile
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,47 +14,51 @@ from skal.saving.pickles import read_pickled_learner
 from skal.saving.settings import Settings
 
 FORMAT_VERSION = 1
-SETTINGS = ("estimator", "query_strategy", "random_state")
-DATA = ("rows", "labels", "weights", "pool")
+SETTINGS = ("estimator", "query_strategy")  # which may be `Unsaved`
+_DAMAGE = zipfile.BadZipFile, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError
 
 
-def write_learner_file(path: Path, contents: dict[str, Any]) -> None:
-    """Store the `SETTINGS` and `DATA`. If that fails, a file already there is left as it was."""
-    check_destination(path)
-    values = Settings()
-    description = {"format_version": FORMAT_VERSION, "kind": "learner"}
-    description |= {name: values.pack_setting(contents[name]) for name in SETTINGS}
-    description |= {name: values.pack(contents[name]) for name in DATA}
-    text = np.frombuffer(json.dumps(description).encode(), np.uint8)
-    with write_atomically(path) as file:
-        np.savez(file, skal=text, **values.arrays)
+class SavedLearner(NamedTuple):
+    """What the file holds. See docs/formats.md."""
 
+    estimator: Any
+    query_strategy: Any
+    random_state: int | None
+    rows: Any
+    labels: Any
+    weights: dict[str, Any]
+    pool: Any = None
 
-def read_learner_file(path: Path, allow_pickle: bool) -> dict[str, Any]:
-    """Undo `write_learner_file`, or read a learner that skal 0.3 pickled."""
-    with path.open("rb") as file:
-        if file.read(2) != b"PK":
+    def write(self, path: Path) -> None:
+        """Write the file. If that fails, one already there is left as it was."""
+        check_destination(path)
+        values = Settings()
+        description = {"format_version": FORMAT_VERSION, "kind": "learner"} | {
+            name: (values.pack_setting if name in SETTINGS else values.pack)(value)
+            for name, value in self._asdict().items()
+        }
+        text = np.frombuffer(json.dumps(description).encode(), np.uint8)
+        with write_atomically(path) as file:
+            np.savez(file, skal=text, **values.arrays)
+
+    @classmethod
+    def read(cls, path: Path, allow_pickle: bool) -> "SavedLearner":
+        """Undo `write`, or read a learner that skal 0.3 pickled."""
+        content = path.read_bytes()
+        if not content.startswith(b"PK"):
             require(
                 allow_pickle,
                 f"{path} is not a saved learner. If it is a pickle, which can run any code, and "
                 "you trust it, pass allow_pickle=True",
             )
-            return read_pickled_learner(path)
+            return cls(*read_pickled_learner(path))
         try:
-            file.seek(0)
-            with np.load(file, allow_pickle=False) as arrays:
-                description = json.loads(arrays["skal"].tobytes())
-                require(description["format_version"] <= FORMAT_VERSION, "it needs a newer skal")
-                values = Settings(arrays)
-                settings = {name: values.unpack_setting(description[name]) for name in SETTINGS}
-                return settings | {name: values.unpack(description[name]) for name in DATA}
-        except (
-            zipfile.BadZipFile,
-            RuntimeError,
-            OSError,
-            EOFError,
-            LookupError,
-            TypeError,
-            ValueError,
-        ) as error:
+            values = Settings(np.load(BytesIO(content), allow_pickle=False))
+            description = json.loads(values.arrays["skal"].tobytes())
+            require(description["format_version"] <= FORMAT_VERSION, "it needs a newer skal")
+            readers = dict.fromkeys(SETTINGS, values.unpack_setting)
+            return cls(
+                *(readers.get(name, values.unpack)(description[name]) for name in cls._fields)
+            )
+        except _DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is not a saved learner: {error}") from error

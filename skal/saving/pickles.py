@@ -20,8 +20,8 @@ MOVED = {
 }
 
 
-def read_pickled_learner(path: Path) -> dict[str, Any]:
-    """Return what `read_learner_file` does. This runs whatever code the file holds."""
+def read_pickled_learner(path: Path) -> tuple[Any, ...]:
+    """Return the fields of a `SavedLearner`. This runs whatever code the file holds."""
     sys.modules.update({old: import_module(new) for old, new in MOVED.items()})
     try:
         with warnings.catch_warnings(action="ignore"):  # of fitted state, which is dropped
@@ -35,5 +35,5 @@ def read_pickled_learner(path: Path) -> dict[str, Any]:
         stored = vars(policy) | {"architecture": asdict(policy.architecture)}
         description = stored | {"format_version": 1, "kind": "pool"}
         strategy.policy = Policy.from_description(description, policy.weights)
-    data = {"rows": held["X_training"], "labels": held["y_training"], "pool": None}
-    return held | data | {"weights": held.get("_weights", {})}
+    data = held["X_training"], held["y_training"], held.get("_weights", {})
+    return held["estimator"], strategy, held["random_state"], *data

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from dataclasses import dataclass
+from dataclasses import is_dataclass
 from importlib import import_module
 from typing import Any
 
@@ -11,20 +11,15 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_selector
 from sklearn.model_selection import BaseCrossValidator
 
-from skal.policy import Architecture
-from skal.policy.stored import StoredPolicy
 from skal.saving.values import Values
 
-# Loading builds only subclasses of these, from these libraries, so a file can run no other code.
+# Loading builds only skal's weights, and subclasses of these from these libraries.
 _LIBRARIES = ("sklearn", "skal")
-_BUILT = (BaseEstimator, BaseCrossValidator, make_column_selector, StoredPolicy, Architecture)
+_BUILT = (BaseEstimator, BaseCrossValidator, make_column_selector)
 
 
-@dataclass(frozen=True)
-class Unsaved:
-    """Stands for a setting that a file cannot hold, such as a function."""
-
-    description: str
+class Unsaved(str):
+    """Describes a setting that a file cannot hold, such as a function."""
 
 
 class Settings(Values):
@@ -48,7 +43,7 @@ class Settings(Values):
         """Pack an object by its constructor's arguments."""
         kind = type(value)
         if isinstance(value, Unsaved):
-            return {"type": "unsaved", "text": value.description}
+            return {"type": "unsaved", "text": str(value)}
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         if isinstance(value, type) and issubclass(value, np.number):
@@ -79,7 +74,10 @@ class Settings(Values):
 
 
 def _may_build(kind: type) -> bool:
-    return kind.__module__.partition(".")[0] in _LIBRARIES and issubclass(kind, _BUILT)
+    is_weights = is_dataclass(kind) and kind.__module__.startswith(("skal.policy.", "skal.models."))
+    return is_weights or (
+        kind.__module__.partition(".")[0] in _LIBRARIES and issubclass(kind, _BUILT)
+    )
 
 
 def _is_default(value: Any, default: Any) -> bool:

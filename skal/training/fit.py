@@ -47,9 +47,9 @@ def fit_policy(
         Numeric tables of any widths and classes, with no missing values. The names are recorded
         in the policy.
     estimator : classifier or list of classifiers, optional
-        What the picks should help. Each batch of episodes uses one of a list. `SVC`,
-        `LogisticRegression`, `RandomForestClassifier` and `GaussianNB` run on fast batched solvers,
-        and any other as itself. By default, a mix of the first two, or the paper's class-balanced
+        What the picks should help. Each batch of episodes uses one of a list. `SVC` and
+        `LogisticRegression` run on fast batched solvers, and any other as itself. By default, a mix
+        of those two, or the paper's class-balanced
         linear SVM for its methods.
     method : {"default", "mlp-gal", "single-rl"}
         The network, and the defaults of the arguments below. The last two are Pang et al.'s, with

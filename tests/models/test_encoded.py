@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from helpers import blobs, run
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import cross_val_score
@@ -41,6 +42,18 @@ def test_a_pool_is_replaced_only_by_a_much_larger_one():
     for size in 20, 15, 39, 200:
         run(learner, IDS[:size], y, rounds=1, batch=3)
     assert list(map(len, Lookup.fits)) == [20, 200]
+
+
+def test_a_pool_or_rows_that_do_not_fit_are_refused_and_leave_no_trace():
+    learner = ActiveLearner(EncodedClassifier())
+    with pytest.raises(ValueError, match="Complex"):
+        learner.query(X * 1j)
+    run(learner, X, y, rounds=1)
+    for call in (lambda: learner.set_pool(X[:, :2]), lambda: learner.teach(X[:1, :2], y[:1])):
+        with pytest.raises(ValueError, match="widths differ"):
+            call()
+    run(learner, X, y, rounds=5)
+    assert learner.score(X, y) > 0.9
 
 
 def test_test_rows_never_enter_the_pool():

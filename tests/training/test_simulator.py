@@ -72,31 +72,6 @@ def test_logits_match_scikit_learn(estimator, n_classes):
             assert (ours.argmax(axis=0) == model.predict(X[t][40:])).mean() > 0.9
 
 
-@pytest.mark.parametrize("n_classes", [2, 4])
-@pytest.mark.parametrize("n_train", [10, 50])
-def test_forests_vote_as_scikit_learns_do_apart_from_luck(n_classes, n_train):
-    X, y = two_tasks(n_classes)
-    X[1][:, :3] = X[1][:, :3] > 3  # ties, and columns that are constant in a node
-    forest, task = RandomForestClassifier(600, random_state=0), np.arange(2)
-    train = np.tile(np.arange(n_train), (2, 1))
-
-    ours, theirs = (
-        np.exp(kind(forest, X, y, n_classes, 60).logits(task, train, 0, 90))
-        for kind in (simulator_for(forest), ItselfSimulator)
-    )
-
-    ours, theirs = (one / one.sum(axis=1, keepdims=True) for one in (ours, theirs))
-    assert np.abs(ours - theirs).mean() < 0.025
-
-
-def test_a_forest_splits_between_neighbouring_floats():
-    X = np.float32(1) + np.array([[1], [2]], np.float32) * np.finfo(np.float32).eps
-    forest = RandomForestClassifier(50, random_state=0)
-    simulator = simulator_for(forest)(forest, [X], np.array([[0, 1]]), 2, 2)
-    logits = simulator.logits(np.array([0]), np.array([[0, 1]]), 0, 2)
-    assert logits[0].argmax(axis=0).tolist() == [0, 1]
-
-
 @pytest.mark.parametrize("estimator", [SOLVED[0], SOLVED[-1], GaussianNB()], ids=repr)
 def test_classes_without_labels_are_absent(estimator):
     X, y = two_tasks(4)
@@ -112,7 +87,7 @@ def test_classes_without_labels_are_absent(estimator):
     np.testing.assert_array_equal(pair.argmax(axis=0), model.predict(X[0]))
 
 
-@pytest.mark.parametrize("estimator", [*SOLVED, GaussianNB(), RandomForestClassifier(7)], ids=repr)
+@pytest.mark.parametrize("estimator", SOLVED, ids=repr)
 def test_common_settings_get_a_batched_solver(estimator):
     assert simulator_for(estimator) is not ItselfSimulator
 
@@ -127,8 +102,7 @@ def test_common_settings_get_a_batched_solver(estimator):
         LogisticRegression(solver="liblinear"),
         LogisticRegression(C=np.inf),
         make_pipeline(SVC()),
-        RandomForestClassifier(max_depth=3),
-        RandomForestClassifier(class_weight="balanced"),
+        RandomForestClassifier(),
         GaussianNB(priors=np.array([0.5, 0.5])),
     ],
     ids=repr,
