@@ -26,6 +26,7 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.svm import SVC
 
 from skal import ActiveLearner, ActiveLearningClassifier
@@ -174,6 +175,11 @@ def test_a_vocabulary_or_a_set_of_classes_that_is_still_too_small():
     for model, rows in (words, ["good film", "bad film"]), (GaussianNB(priors=[0.2, 0.3, 0.5]), X):
         with pytest.warns(FitFailedWarning):
             assert len(ActiveLearner(model).teach(rows[:2], y[:2]).y_training) == 2
+
+
+def test_labels_of_a_type_that_the_estimator_refuses_are_a_fault():
+    with pytest.raises(ValueError, match="dtype string"):
+        ActiveLearner(SelfTrainingClassifier(GaussianNB())).teach([[0], [1]], np.array(["a", "b"]))
 
 
 def test_an_unseeded_splitter_gets_the_seed():

@@ -24,8 +24,9 @@ def stand_ins(X: Rows, y: NDArray[Any]) -> Iterator[tuple[Rows, NDArray[Any]]]:
     yield rows, labels
     if not sparse.issparse(X):
         yield _varied(rows), labels
-    codes = np.unique(labels, return_inverse=True)[1]
-    yield rows, np.where(np.arange(len(codes)) % 3, codes, len(members))
+    if y.dtype != bool:
+        another = f"{max(y)}+" if y.dtype.kind in "UO" else y.max() + 1
+        yield rows, np.where(np.arange(len(labels)) % 3, labels, another)
 
 
 def _varied(X: Rows) -> Rows:
