@@ -1,7 +1,6 @@
 """Read a file's text, and write a file whole or not at all."""
 
 import gzip
-import math
 import os
 import uuid
 import zlib
@@ -14,8 +13,7 @@ from skal._checks import require
 
 BLOCK = 4_000_000
 # What Excel and Notepad write. With more to choose from, a few accents are often misread.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-GIBBERISH = 1.5  # Western tables score under 1; Cyrillic or Japanese ones, misread, about 2
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def read_blocks(path: Path, limit: int) -> Iterator[bytes]:
@@ -31,14 +29,12 @@ def read_blocks(path: Path, limit: int) -> Iterator[bytes]:
 
 def decode(content: bytes, encoding: str | None, option: str) -> tuple[str, str]:
     """Return the text and its encoding. ``option`` is how the user names another."""
-    from charset_normalizer import from_bytes
+    import chardet
 
     advice = f"save it as UTF-8, or name its encoding with {option}"
     if encoding is None:
-        # Its own ranking takes tables for noise, and rare letters of UTF-8 for Windows-1252.
-        fits = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-        likely = (fit.encoding for fit in fits if fit.encoding != "cp1252" or fit.chaos < GIBBERISH)
-        encoding = min(likely, key=ENCODINGS.index, default="utf-8")
+        found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
+        encoding = found["encoding"] or "utf-8"
     try:
         text = content.decode(encoding)
     except LookupError as error:

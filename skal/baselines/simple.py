@@ -89,5 +89,5 @@ class UncertaintySampling(RankingStrategy):
         gap = top_gap(posterior)
         saturated = np.flatnonzero((gap < 1e-9) | (gap > 1 - 1e-9))
         if len(saturated) and model.has_probabilities and model.has_decisions:
-            doubt[saturated] -= 1e-6 * np.log1p(top_gap(model.decisions(take(rows, saturated))))
+            doubt[saturated] -= 1e-4 * np.log1p(top_gap(model.decisions(take(rows, saturated))))
         return doubt

@@ -10,6 +10,8 @@ from typing import Any
 import joblib
 
 from skal._checks import require
+from skal.encoding.vectoriser import Vectoriser
+from skal.models.encoded import EncodedClassifier
 from skal.policy import Policy
 
 # The modules that such a pickle can name, and where their classes are now.
@@ -36,4 +38,7 @@ def read_pickled_learner(path: Path) -> tuple[Any, ...]:
         description = stored | {"format_version": 1, "kind": "pool"}
         strategy.policy = Policy.from_description(description, policy.weights)
     data = held["X_training"], held["y_training"], held.get("_weights", {})
-    return held["estimator"], strategy, held["random_state"], *data
+    estimator = held["estimator"]
+    if isinstance(getattr(estimator, "steps", [(0, 0)])[0][1], Vectoriser):  # the default then
+        estimator = EncodedClassifier()
+    return estimator, strategy, held["random_state"], *data

@@ -38,14 +38,17 @@ def read_grid(path: Path, reading: Reading) -> Grid:
     usual = "\t" if _suffix(path) in (".tsv", ".tab") else ","
     check_size_quickly(read_blocks(path, MAX_BYTES), usual, reading)
     text, encoding = decode(b"".join(read_blocks(path, MAX_BYTES)), reading.encoding, "--encoding")
-    guessed = reading.encoding is None and encoding == "cp1252"
-    needs_bom, text = guessed or text.startswith("\ufeff"), text.removeprefix("\ufeff")
+    guessed = reading.encoding is None and encoding == "Windows-1252"
+    needs_bom = encoding.lower() not in ("ascii", "utf-8") or text.startswith(
+        "\ufeff"
+    )  # for Excel's sake
+    text = text.removeprefix("\ufeff")
     if _suffix(path) in (".json", *JSON_LINES) or _JSON_START.match(text):
         grid = read_json(text)
     else:
         grid = read_delimited(text, usual, reading)
     notes = ["The text is read as Windows-1252; --encoding names another."] * guessed
-    return replace(grid, notes=notes + grid.notes, needs_bom=needs_bom or encoding == "utf_16")
+    return replace(grid, notes=notes + grid.notes, needs_bom=needs_bom)
 
 
 def _suffix(path: Path) -> str:

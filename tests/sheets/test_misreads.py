@@ -79,8 +79,8 @@ def test_a_table_full_of_symbols_is_still_windows_1252(tmp_path):
 
 
 def test_a_named_encoding_overrules(tmp_path):
-    with pytest.raises(ValueError, match="--encoding"):
-        read_sheet(save(tmp_path / "t.csv", [["荷物が遅れています"]] * 20, ["a"], "shift_jis"))
+    path = save(tmp_path / "t.csv", [["荷物が遅れています"]] * 20, ["a"], "shift_jis")
+    assert "--encoding" in read_sheet(path).notes[0]
     path = save(tmp_path / "t.csv", [["late in Łódź", 1]], ["a", "b"], "cp1250")
     assert read_sheet(path, Reading(encoding="cp1250")).cells[0, 0] == "late in Łódź"
 

@@ -217,7 +217,7 @@ def test_spellings_of_a_class():
         ("t.csv", b"a,A \n1,2\n", "2 columns are called 'a'"),
         ("t.csv", b"a,b\n1,2\n3,4\n5,6,7\n", "row 4 has 3 cells"),
         ("t.csv", b'a,b\n1,2\n3,"4\n5,6\n', "row 3 has a stray or unclosed"),
-        ("t.csv", b"a,b\n\x81,1\n", "line 2 is not utf-8.*--encoding"),
+        ("t.csv", b"a,b\n\x81,1\n", "line 2 is not Windows-1252.*--encoding"),
         ("t.csv", "a,b\n1,2\n".encode("utf-16-le"), "NUL.*--encoding"),
         ("t.csv", b"PK\x03\x04", "not text"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "ended"),

@@ -101,7 +101,7 @@ def test_a_word_may_hold_spaces_and_odd_separators(tmp_path):
         (layout().replace("saw\tO", "saw\tB-"), "line 3: 'B-' is not a tag"),
         (layout().replace("Paris\tB-", "Paris\t").replace("\n", "\r\n"), "line 9: 'LOC'"),
         (layout("{} {} NOUN"), "line 1: 'NOUN' is not a tag.*tag_column"),
-        (layout().encode().replace("ö".encode(), b"\x81"), "line 4 is not utf-8"),
+        (layout().encode().replace("ö".encode(), b"\x81"), "line 4 is not Windows-1252"),
         ("#tag\tB_PER\n", "line 1: 'B_PER'"),
         ("a O\n" * 2001, "line 2001.*blank line"),
         ("\n# nothing\n", "no sentences"),
