@@ -27,7 +27,7 @@ def namespace(array: Array) -> Any:
 
 def positions(count: int, like: Array) -> Array:
     """Return ``0 .. count - 1`` in the library, and on the device, of ``like``."""
-    return namespace(like).arange(count, device=device(like))
+    return namespace(like).arange(count, device=like.device)
 
 
 def as_float(mask: Any) -> Array:

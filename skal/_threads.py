@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -24,7 +25,8 @@ class Lock:
         self._lock.release()
 
 
-_lock, _limit, _n_callers = Lock(), ExitStack(), 0
+_lock, _n_callers = Lock(), 0
+_limited: list[tuple[Any, int]] = []  # each library, and the threads that it had
 
 
 @contextmanager
@@ -37,17 +39,20 @@ def one_blas_thread() -> Iterator[None]:
     global _n_callers
     with _lock:
         if _n_callers == 0:
-            _limit.enter_context(_blas().limit(limits=1))
+            # Not threadpoolctl's own limiter, which would take a tenth of a stream's decision.
+            _limited[:] = [(one, n) for one in _blas() if (n := one.get_num_threads()) != 1]
+            for library, _ in _limited:
+                library.set_num_threads(1)
         _n_callers += 1
     try:
         yield
     finally:
         with _lock:
             _n_callers -= 1
-            if _n_callers == 0:
-                _limit.close()
+            for library, n_threads in _limited if _n_callers == 0 else ():
+                library.set_num_threads(n_threads)
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")  # finding them takes milliseconds
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers

@@ -50,7 +50,7 @@ def log_predicted_shares(calls: CloseCalls) -> Array:
 def nearest(distance: Array, counted: Array) -> Array:
     """Reduce ``(episodes, labels, rows)`` to the nearest ``counted`` label, or `FAR` with none."""
     if distance.shape[1] == 0:
-        return FAR + distance.sum(1)
+        return FAR + (distance * counted).sum(1)
     return FAR - namespace(distance).max((FAR - distance).clip(0, None) * counted, axis=1)
 
 

@@ -64,9 +64,10 @@ class RowFeatures:
         self._space = space = Space(columns[None], normalise(mass), n)
         priors, squared = space.compare(space.points, space.norm)
         targets = np.zeros_like(logits)
-        targets[..., : len(codes)] = self._taught = one_hot(codes, logits.shape[1])
+        targets[..., : len(codes)] = one_hot(codes, logits.shape[1])
+        self._members, self._n_labelled = targets[0, :, :n].T, len(codes)
         self._known, posterior = known_and_posterior(logits, targets)
-        expected = np.concatenate([self._taught[None], posterior[..., len(codes) : n]], axis=-1)
+        expected = np.c_[targets[..., : len(codes)], posterior[..., len(codes) : n]]
         self._whiten, self._whitened_targets, evidence = regress(priors, expected)
         self._basis = self._whiten @ priors[..., :n, n:]
         mean = self._whitened_targets @ self._basis
@@ -119,13 +120,15 @@ class RowFeatures:
         confidence = quantities.confidence(top, margin, softmax(scores - 100 * (1 - known)))
         support, rival = quantities.support_and_rival(mean, top, known - top.first)
         influence = Influence.of(top, variance, covariance, self._opinions)
-        to_labelled, to_pending = np.split(np.sqrt(squared[..., :n].mT), [self._taught.shape[1]], 1)
-        distances = [nearest(to_labelled, self._taught.T @ one) for one in (top.first, top.second)]
-        distances.append(nearest(to_pending, np.ones(1, np.float32)))
+        # The asked rows of the first class, those of the second, and the pending ones.
+        counted = np.ones((3, n, logits.shape[-1]), dtype=np.float32)
+        counted[:2] = self._members @ np.concatenate([top.first, top.second])
+        counted[2, : self._n_labelled] = 0
+        distances = nearest(np.sqrt(squared[..., :n].mT), counted)
         measures = [
             *confidence.values(),
             np.log(self._margins.searchsorted(margin) / size + 0.02) / 2 + 0.5,
-            np.log(np.concatenate(distances) ** 2 + 0.01) / 2,
+            np.log(distances**2 + 0.01) / 2,
             np.sqrt(norm) - 1,
             density(priors[0, 2:, :, n:], self._weights, in_window / size) / 2 + 1.2,
             self._by_class[:3] @ top.first[0],

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from array_api_compat import is_torch_array
+import numpy as np
 
-from skal._arrays import Array, as_float, is_below, namespace, normalise, one_hot, positions, spread
+from skal._arrays import Array, as_float, is_below, namespace, normalise, positions, spread
 
 ABSENT = -1e4
 """The logit of a class that the classifier does not know."""
@@ -90,10 +90,11 @@ def softmax(logits: Array) -> Array:
 
 def _highest(scores: Array) -> Array:
     """Mark the first highest class."""
-    xp, n_classes = namespace(scores), scores.shape[1]
-    if not is_torch_array(scores):
-        return one_hot(scores.argmax(1), n_classes)
+    n_classes = scores.shape[1]
+    if isinstance(scores, np.ndarray):
+        return (scores.argmax(1)[:, None] == np.arange(n_classes)[:, None]).astype(np.float32)
     # On torch, an argmax along a short axis is ten times slower than this.
+    xp = namespace(scores)
     precedence = n_classes - as_float(positions(n_classes, scores))[:, None]
     tied = (1 - is_below(scores, xp.max(scores, axis=1, keepdims=True))) * precedence
     return 1 - is_below(tied, xp.max(tied, axis=1, keepdims=True))

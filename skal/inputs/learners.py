@@ -54,7 +54,9 @@ def read_learner(learner: Any) -> Learned:
 
 def count_labels(learner: Any) -> int:
     """Count the labels held, by all members of a committee."""
-    held = (read_learner(one).labels for one in getattr(learner, "learner_list", (learner,)))
+    held = (
+        getattr(one, "y_training", None) for one in getattr(learner, "learner_list", (learner,))
+    )
     return sum(len(labels) for labels in held if labels is not None)
 
 

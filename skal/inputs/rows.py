@@ -71,8 +71,8 @@ def column_names(X: Rows) -> list[Any] | None:
 
 def declared_categories(X: Any) -> list[int]:
     """List the columns of a pandas frame or series whose dtype is category."""
-    dtypes = (X.dtypes if X.ndim == 2 else [X.dtype]) if hasattr(X, "iloc") else []
-    return [column for column, dtype in enumerate(dtypes) if dtype.name == "category"]
+    dtypes = (X.dtypes.tolist() if X.ndim == 2 else [X.dtype]) if hasattr(X, "iloc") else []
+    return [column for column, dtype in enumerate(dtypes) if hasattr(dtype, "categories")]
 
 
 def take(X: Rows, positions: Positions | slice) -> Rows:

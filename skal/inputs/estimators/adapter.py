@@ -22,6 +22,8 @@ from skal.inputs.estimators.parts import (
 from skal.inputs.estimators.scores import SMOOTHING, closest_pairs, posteriors_from_decisions
 from skal.inputs.rows import Rows
 
+_HALVES = np.array([[-0.5], [0.5]])
+
 
 class Adapter:
     """A fitted classifier whose predictions are a vector, and whose scores follow ``classes_``.
@@ -114,7 +116,7 @@ class Adapter:
         if not np.isfinite(scores).all():  # naive Bayes gives NaN while a class has no variance
             scores = np.nan_to_num(scores, posinf=100.0, neginf=-100.0)
         if scores.ndim == 1 or scores.shape[1] == 1:
-            return np.stack([scores.ravel() / -2, scores.ravel() / 2], axis=1)
+            return (scores.ravel() * _HALVES).T
         if scores.shape[1] == len(self.classes_):
             return scores
         # A network has an output for every class, even for those with no label yet.
