@@ -1,0 +1,6 @@
+"""Models that were learned across data sets, and need few labels."""
+
+from skal.models.classifier import FewLabelClassifier
+from skal.models.weights import ClassifierWeights
+
+__all__ = ["ClassifierWeights", "FewLabelClassifier"]

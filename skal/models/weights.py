@@ -1,0 +1,41 @@
+"""The trained network behind `FewLabelClassifier`."""
+
+import os
+from pathlib import Path
+
+from skal.models.network import Architecture
+from skal.policy.stored import StoredPolicy
+
+SHIPPED = Path(__file__).with_name("shipped")
+
+
+class ClassifierWeights(StoredPolicy):
+    """What `FewLabelClassifier` has learned across data sets, and a record of how.
+
+    Get them from `fit_classifier` or `ClassifierWeights.load`.
+
+    Attributes
+    ----------
+    architecture : Architecture
+    weights : dict of str to ndarray
+    training : list of dict
+        One record for each `fit_classifier` call behind the weights, oldest first.
+    history : list of dict
+        The mean loss and accuracy of each training iteration.
+
+    Examples
+    --------
+    >>> from skal.models import ClassifierWeights
+    >>> "iris" in ClassifierWeights.load("default").training[0]["datasets"]
+    True
+    """
+
+    _kind, _architecture_type, _shipped = "classifier", Architecture, SHIPPED
+    architecture: Architecture
+
+    def __repr__(self) -> str:
+        size = sum(array.size for array in self.weights.values())
+        return f"<ClassifierWeights: {size:,} weights, {len(self.history):,} training iterations>"
+
+
+WeightsSource = ClassifierWeights | str | os.PathLike[str]
