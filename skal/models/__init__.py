@@ -1,1 +1,6 @@
-"""Estimators that learn from the pool as well as from the labels."""
+"""Models that were learned across data sets, and need few labels."""
+
+from skal.models.classifier import FewLabelClassifier
+from skal.models.weights import ClassifierWeights
+
+__all__ = ["ClassifierWeights", "FewLabelClassifier"]
