@@ -3,22 +3,27 @@
 from skal.classifier import ActiveLearningClassifier
 from skal.evaluation import Comparison, compare, plot_embedding, plot_picks
 from skal.learner import ActiveLearner
+from skal.models import ClassifierWeights, FewLabelClassifier
 from skal.models.encoded import EncodedClassifier
 from skal.policy import Policy, PolicyFileError
 from skal.strategy import MetaRLQueryStrategy
 from skal.training import Situation, TrainingSettings, fit_policy, method_settings
+from skal.training.classifier import fit_classifier
 
 __all__ = [
     "ActiveLearner",
     "ActiveLearningClassifier",
+    "ClassifierWeights",
     "Comparison",
     "EncodedClassifier",
+    "FewLabelClassifier",
     "MetaRLQueryStrategy",
     "Policy",
     "PolicyFileError",
     "Situation",
     "TrainingSettings",
     "compare",
+    "fit_classifier",
     "fit_policy",
     "method_settings",
     "plot_embedding",

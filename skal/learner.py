@@ -35,7 +35,7 @@ from skal.inputs.estimators import (
 from skal.inputs.examples import Examples, RepeatedRowWarning
 from skal.inputs.rows import Rows, aligned, as_rows, check_alike, column_names, take
 from skal.inputs.targets import target_of
-from skal.models.encoded import EncodedClassifier
+from skal.models import FewLabelClassifier
 from skal.saving import SavedLearner, Unsaved
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
@@ -48,8 +48,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     ----------
     estimator : classifier or Pipeline, optional
         With ``predict_proba`` or ``decision_function``. The learner fits clones and never changes
-        it. The default is logistic regression on automatically encoded numbers, categories, dates
-        and text. One that is already fitted stays in use until a refit beats it.
+        it. The default is ``FewLabelClassifier()``.
+        One that is already fitted stays in use until a refit beats it.
     query_strategy : callable, optional
         A skal or modAL strategy. The default is ``MetaRLQueryStrategy()``.
     X_training, y_training : optional
@@ -382,7 +382,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
 
 def default_estimator() -> Any:
     """Return the model that the library and the command line use unless they are given one."""
-    return EncodedClassifier()
+    return FewLabelClassifier()
 
 
 @contextmanager

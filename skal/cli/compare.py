@@ -5,6 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import get_scorer_names
 
 from skal import baselines
@@ -12,9 +13,9 @@ from skal._checks import require
 from skal._files import check_destination, write_atomically
 from skal.cli.tables import labelled_rows
 from skal.cli.terminal import printable, say
-from skal.encoding.vectoriser import Vectoriser
 from skal.evaluation import Comparison, compare
-from skal.labelling.model import CLASSIFIER
+from skal.learner import ActiveLearner
+from skal.models.encoded import EncodedClassifier
 from skal.policy import Policy
 from skal.strategy import MetaRLQueryStrategy
 
@@ -24,6 +25,7 @@ BASELINES = {
     "margin": baselines.UncertaintySampling("margin"),
     "entropy": baselines.UncertaintySampling("entropy"),
     "furthest": baselines.FurthestFirst(),
+    "herding": baselines.Herding(),
     "bagging": baselines.QueryByBagging(),
     "quire": baselines.QUIRE(),
     "albl": baselines.ALBL(),
@@ -51,28 +53,43 @@ def run(options: Namespace) -> None:
     result = compare(
         X,
         y,
-        CLASSIFIER,
-        {name: known[name] for name in options.strategies},
+        strategies={name: known[name] for name in options.strategies or ["skal"]}
+        | ({} if options.strategies else _rivals()),
         budget=options.budget,
         batch_size=options.batch_size,
         n_trials=options.trials,
         scoring=options.scoring,
         test_size=min(0.5, MAX_ROWS / len(y)),
         pool_size=MAX_ROWS,
-        transformer=Vectoriser(),
         random_state=options.seed,
         n_jobs=options.jobs,
         verbose=sys.stderr.isatty(),
     )
     span = f"{result.n_initial} to {result.n_labels[-1]} labels"
-    say(f"{title}: logistic regression, {span}, {options.trials} paired trials")
-    _print_summary(result)
+    what = "strategies for skal's classifier" if options.strategies else "whole learners"
+    say(f"{title}: {what}, {span}, {options.trials} paired trials")
+    best_rival = (
+        result.strategies[1 + result.areas()[1:].mean(axis=1).argmax()]
+        if not options.strategies
+        else None
+    )
+    _print_summary(result, best_rival)
     _save_plot(result, title, options)
     say(f"The learning curves are in {options.plot}.")
 
 
-def _print_summary(result: Comparison) -> None:
-    table = result.summary()
+def _rivals() -> dict[str, ActiveLearner]:
+    """Return what one would assemble from scikit-learn instead."""
+    models = {"logistic": None, "forest": RandomForestClassifier()}
+    return {
+        f"{name}, {strategy}": ActiveLearner(EncodedClassifier(model), BASELINES[strategy])
+        for name, model in models.items()
+        for strategy in ("margin", "random")
+    }
+
+
+def _print_summary(result: Comparison, baseline: str | None) -> None:
+    table = result.summary(baseline)
     metric, baseline, target = (table.attrs[name] for name in ("metric", "baseline", "target"))
     lines = [
         ["", f"mean {metric}", f"vs {baseline}", "95% interval", "final", f"labels to {target:.3f}"]

@@ -15,7 +15,17 @@ from typing import Any, NoReturn
 from skal._threads import one_blas_thread
 from skal.cli.terminal import complain
 
-STRATEGIES = ("skal", "margin", "entropy", "furthest", "bagging", "quire", "albl", "random")
+STRATEGIES = (
+    "skal",
+    "margin",
+    "entropy",
+    "furthest",
+    "herding",
+    "bagging",
+    "quire",
+    "albl",
+    "random",
+)
 TABLE = "a CSV, TSV, JSON Lines, Parquet or Excel file, which is only read"
 
 
@@ -48,10 +58,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def build_parser() -> argparse.ArgumentParser:
     """Describe every subcommand and option."""
-    parser = _Parser(prog="skal", description="Label fewer rows: a learned policy picks which.")
+    parser = _Parser(
+        prog="skal", description="Label fewer rows: skal picks which, and learns from them."
+    )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, add_options in (
-        ("compare", "simulate labelling, and compare strategies' learning curves", _compare),
+        ("compare", "simulate labelling, and compare learning curves", _compare),
         ("query", "write the rows to label next, as CSV on standard output", _query),
         ("label", "label rows one at a time in the terminal", _label),
         ("train", "train a policy on a folder of labelled tables", _train),
@@ -87,15 +99,14 @@ def _compare(add: Add) -> None:
     add("file", f"{TABLE}; by default, scikit-learn's digits", type=Path, nargs="?")
     add("--target", "the column of labels; rows without one are left out", metavar="COLUMN")
     add("--budget", "labels to ask for, beyond one of each class", **_count(1, 100))
-    add("--batch-size", "labels between refits", **_count(1, 5))
-    add("--trials", "splits to average over", **_count(2, 20))
+    add("--batch-size", "labels between refits", **_count(1, 10))
+    add("--trials", "splits to average over", **_count(2, 10))
     add("--scoring", "a scikit-learn scorer", default="accuracy", metavar="NAME")
     add(
         "--strategies",
-        f"from {', '.join(STRATEGIES)}; differences are to the last (default: skal margin random)",
+        f"compare these on skal's classifier, and not whole learners: {', '.join(STRATEGIES)}",
         nargs="+",
         choices=STRATEGIES,
-        default=["skal", "margin", "random"],
         metavar="NAME",
     )
     add("--plot", "where to save the curves", type=Path, default="skal-compare.png", metavar="FILE")

@@ -6,9 +6,7 @@ from skal._checks import require
 from skal._files import check_destination
 from skal.cli.tables import labelled_rows
 from skal.cli.terminal import note, say
-from skal.encoding.pool import Pool
-from skal.encoding.view import NumericView
-from skal.inputs.rows import take
+from skal.learner import default_estimator
 from skal.policy import Policy
 from skal.sheets import is_table
 from skal.training import fit_policy
@@ -26,8 +24,7 @@ def run(options: Namespace) -> None:
     for path in files:
         note([f"Reading {path.name}."])
         frame, codes = labelled_rows(path, options)
-        view = NumericView(take(Pool(frame).rows, slice(1000)), None, None)
-        datasets[path.name] = view.place(frame), codes
+        datasets[path.name] = default_estimator().encode(frame, X_pool=frame), codes
 
     checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
     policy = fit_policy(

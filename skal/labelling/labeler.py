@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 from skal._arrays import Positions
 from skal._checks import require
 from skal._files import check_destination, write_atomically
-from skal.labelling.model import Codes, TableModel
+from skal.labelling.model import TableModel
 from skal.labelling.store import Answer, Store, file_digest
 from skal.policy import PolicySource
 from skal.sheets import Table, check_writable, write_sheet
@@ -70,7 +70,7 @@ class Labeler:
         self._model = TableModel(table.features, policy, seed)
         self._given = table.codes != UNLABELLED
         self._shuffled = np.random.default_rng(seed).permutation(len(self._given))
-        self._watched: dict[int, Codes] = {}  # predictions, by the number of training labels
+        self._watched: dict[int, Positions] = {}  # predictions, by the number of training labels
         self._undone: Question | None = None
         self._learned: list[Answer] | None = None
         self._catch_up()

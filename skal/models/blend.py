@@ -1,9 +1,8 @@
 """The learned blend of experts, fitted to one set of labels."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skal.inputs.scaling import Matrix
+from skal._arrays import Floats, Positions
 from skal.models.experts import Placed
 from skal.models.network import Task, fit_rounds
 from skal.models.reader import Blocks
@@ -24,8 +23,8 @@ class Blend:
         trained: ClassifierWeights,
         space: Space,
         rows: Blocks,
-        codes: NDArray[np.intp],
-        weights: Matrix,
+        codes: Positions,
+        weights: Floats,
         is_local: bool = False,
     ) -> None:
         self._space, self._n_classes = space, int(codes.max()) + 1
@@ -47,7 +46,7 @@ class Blend:
         # Rows go through in runs whose kernels and hidden units stay in the processor's cache.
         self._step = int(np.clip(2**17 // max(len(rows), 24 * self._n_classes), 128, 1024))
 
-    def logits(self, rows: Blocks) -> Matrix:
+    def logits(self, rows: Blocks) -> Floats:
         """Return ``(rows, classes)``."""
         # BLAS rounds a row's products by its position, so the given order must not set that.
         keys = np.c_[np.zeros(len(rows)), rows.numbers[:, :3], rows.vectors[:, :1]]
@@ -60,5 +59,5 @@ class Blend:
             logits[order[run]] = self._round.logits(placed)[0].T
         return logits
 
-    def _with_words(self, columns: Matrix, words: object) -> Placed:
+    def _with_words(self, columns: Floats, words: object) -> Placed:
         return Placed(columns[None], self._word_kernel(words)[None] if self._word_kernel else None)

@@ -11,12 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal._threads import one_blas_thread
 from skal.encoding.pool import MAX_ROWS, Pool
 from skal.inputs.labels import as_labels, check_class_count
 from skal.inputs.rows import Rows, as_rows, check_alike, chunks, join, take
-from skal.inputs.scaling import Matrix
 from skal.models import blend
 from skal.models.encoding import Encoding
 from skal.models.labelled import Labelled
@@ -109,12 +109,12 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         codes = self._map(X, lambda rows: self._chances(rows).argmax(axis=1))
         return np.asarray(self.classes_[codes])
 
-    def predict_proba(self, X: Any) -> Matrix:
+    def predict_proba(self, X: Any) -> Floats:
         """Return ``(rows, classes)`` probabilities in float32, in the order of ``classes_``."""
         return self._map(X, self._chances)
 
     @one_blas_thread()
-    def encode(self, X: Any, X_pool: Any = None) -> Matrix:
+    def encode(self, X: Any, X_pool: Any = None) -> Floats:
         """Return dense vectors: standardised numbers and categories, embeddings, and text's topics.
 
         Parameters
@@ -134,7 +134,7 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         accepts.allow_nan = accepts.sparse = accepts.string = True
         return tags
 
-    def _chances(self, rows: Blocks) -> Matrix:
+    def _chances(self, rows: Blocks) -> Floats:
         logits = np.zeros((len(rows), 1)) if self._model is None else self._model.logits(rows)
         return np.asarray(softmax(logits, axis=1), np.float32)
 

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skal._checks import require
+from skal.encoding.encoders import fit_encoder
 from skal.encoding.pool import Pool
-from skal.inputs.estimators import seeded_clone
-from skal.inputs.rows import Rows, as_rows, take, width
-from skal.inputs.view import _needs_fitting
+from skal.inputs.rows import Rows, take, width
 from skal.models.reader import Blocks, Reader
 from skal.models.space import Space
 
@@ -33,9 +32,7 @@ class Encoding:
     def __init__(self, encoder: Any, pool: Rows) -> None:
         if not sparse.issparse(pool):
             pool = take(pool, slice(max(MAX_POOL_CELLS // width(pool), 100)))
-        self._encoder = None if isinstance(encoder, str) else encoder
-        if hasattr(encoder, "transform") and _needs_fitting(encoder):
-            self._encoder = seeded_clone(encoder, 0).fit(pool)
+        self._encoder = None if isinstance(encoder, str) else fit_encoder(encoder, pool, "encoder")
         encoded = self._encoded(pool)
         self._reader = Reader(encoded)
         rows = self._reader.read(encoded)
@@ -70,15 +67,7 @@ class Encoding:
         return Space(self._wide_rows, self.space.geometry, np.argsort(-strength, kind="stable"))
 
     def _encoded(self, X: Rows) -> Rows:
-        if self._encoder is None:
-            return X
-        transform = getattr(self._encoder, "transform", self._encoder)
-        vectors = as_rows(transform(X), "The result of encoder")
-        require(
-            vectors.shape[0] == X.shape[0],
-            f"encoder returned {vectors.shape[0]} vectors for {X.shape[0]} rows",
-        )
-        return vectors
+        return X if self._encoder is None else self._encoder(X)
 
 
 def _check_encoder(encoder: Any) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from skal.inputs.scaling import Matrix
+from skal._arrays import Floats
 
 NEIGHBOURS = 14
 PULL = 0.7
@@ -21,14 +21,14 @@ class Neighbours:
         Each anchor's own `link`.
     """
 
-    def __init__(self, anchors: Matrix) -> None:
+    def __init__(self, anchors: Floats) -> None:
         half_norms = (anchors**2).sum(axis=1) / 2
         self._probes = np.vstack([-anchors.T, half_norms])
         remoteness = self._nearest(self._distances(anchors)).mean(axis=1) + half_norms
         self._probes[-1] -= remoteness / 2
         self.links = sparse.csr_array(self.link(anchors))
 
-    def link(self, rows: Matrix) -> Matrix:
+    def link(self, rows: Floats) -> Floats:
         """Weigh anchor j by d_k - max(d_j, d_2), where d_k is the k-th least distance.
 
         Weights fade to zero, so ties do not matter. The nearest anchor counts no more than the
@@ -43,11 +43,11 @@ class Neighbours:
         weights *= 1 / (weights @ np.ones(weights.shape[1], np.float32))[:, None]
         return np.asarray(weights)
 
-    def _distances(self, rows: Matrix) -> Matrix:
+    def _distances(self, rows: Floats) -> Floats:
         """Return half the squared distances, less a constant for each row."""
         return np.c_[rows, np.ones(len(rows), np.float32)] @ self._probes
 
-    def _nearest(self, distances: Matrix) -> Matrix:
+    def _nearest(self, distances: Floats) -> Floats:
         last = min(NEIGHBOURS, distances.shape[1] - 1)
         return np.sort(np.partition(distances, last, axis=1)[:, : last + 1], axis=1)
 
@@ -55,12 +55,12 @@ class Neighbours:
 class Smoother:
     """Pulls the leading ``width`` columns of a row towards those of its neighbours, twice."""
 
-    def __init__(self, anchors: Matrix, width: int) -> None:
+    def __init__(self, anchors: Floats, width: int) -> None:
         self._neighbours, start = Neighbours(anchors), anchors[:, :width]
         self._once = (1 - PULL) * start + PULL * (self._neighbours.links @ start)
         self.metric = _local_metric(start - self._neighbours.links @ start)
 
-    def __call__(self, rows: Matrix) -> Matrix:
+    def __call__(self, rows: Floats) -> Floats:
         """Return ``(rows, width)``."""
         near = self._neighbours.link(rows) @ self._once
         return (1 - PULL) * rows[:, : near.shape[1]] + PULL * near
@@ -69,22 +69,22 @@ class Smoother:
 class Diffusion:
     """Gives a row its neighbours' mean of the slowest modes of a random walk on the graph."""
 
-    def __init__(self, anchors: Matrix, n_modes: int) -> None:
+    def __init__(self, anchors: Floats, n_modes: int) -> None:
         self._neighbours = Neighbours(anchors)
         self._modes = _slow_modes(self._neighbours.links, n_modes)
 
-    def __call__(self, rows: Matrix) -> Matrix:
+    def __call__(self, rows: Floats) -> Floats:
         """Return ``(rows, modes)``."""
         return self._neighbours.link(rows) @ self._modes
 
 
-def _local_metric(steps: Matrix) -> Matrix:
+def _local_metric(steps: Floats) -> Floats:
     """Return a linear map that shrinks the directions in which neighbours differ most."""
     variances, axes = np.linalg.eigh(steps.T @ steps)
     return np.asarray(axes / np.sqrt(variances.clip(0) / (variances.mean() + 1e-12) + 0.5))
 
 
-def _slow_modes(links: sparse.csr_array, count: int) -> Matrix:
+def _slow_modes(links: sparse.csr_array, count: int) -> Floats:
     """Approximate the walk's leading eigenvectors, each scaled by its eigenvalue to the fourth."""
     symmetric = links + links.T
     root_degree = np.sqrt(symmetric.sum(axis=1))[:, None]

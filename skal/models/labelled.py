@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal.inputs.identity import fingerprints
 from skal.inputs.rows import Rows, aligned, cells, take
-from skal.inputs.scaling import Matrix
 
 MAX_REPEATS = 100
 
@@ -21,7 +21,7 @@ class Labelled:
 
     X: Rows
     y: NDArray[Any]
-    weights: Matrix
+    weights: Floats
 
     @classmethod
     def of(cls, X: Rows, y: NDArray[Any], sample_weight: Any) -> Self:
@@ -48,7 +48,7 @@ class Labelled:
         return cls(take(X, kept[first][order]), y[kept[first][order]], (totals / repeats)[order])
 
 
-def _checked_weights(sample_weight: Any, X: Rows) -> Matrix:
+def _checked_weights(sample_weight: Any, X: Rows) -> Floats:
     if sample_weight is None:
         return np.ones(X.shape[0])
     weights = np.asarray(aligned(sample_weight, X, "weights"), dtype=float)

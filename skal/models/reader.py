@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
-from skal.inputs.compaction import keep_columns
+from skal._arrays import Floats
+from skal.encoding.compaction import keep_columns
+from skal.encoding.vectoriser import Vectoriser, _as_texts, _as_vectors, as_numbers, words
 from skal.inputs.rows import Rows, cells, check_alike, take, take_columns
-from skal.inputs.scaling import Matrix
-from skal.inputs.vectoriser import Vectoriser, _as_texts, _as_vectors, as_numbers, words
 
 HASHED_WIDTH = 2**24
 MAX_CATEGORIES = 24  # of one column; its rarer values are read as words
@@ -39,8 +39,8 @@ class Blocks:
         Whether rows that share many words resemble each other.
     """
 
-    numbers: Matrix
-    vectors: Matrix
+    numbers: Floats
+    vectors: Floats
     words: Any
     is_prose: bool = False
 
@@ -154,7 +154,7 @@ class _DenseColumns:
         )
 
 
-def is_embedding(X: Matrix) -> bool:
+def is_embedding(X: Floats) -> bool:
     """Say whether rows are long, mostly filled, signed and all of one length, as embeddings are."""
     if X.shape[1] < MIN_EMBEDDING or not np.abs(X).max() < 1e6:
         return False
@@ -209,7 +209,7 @@ def _categories(texts: list[str], codes: dict[str, int], column: int) -> tuple[A
     return found[kinds, None] == np.arange(len(codes)), rare[kinds]
 
 
-def _seconds(texts: list[str]) -> Matrix:
+def _seconds(texts: list[str]) -> Floats:
     """Read ISO 8601 dates as ``(rows, 1)`` seconds since 1970. Any other text is a blank."""
     import pandas as pd
 
@@ -217,5 +217,5 @@ def _seconds(texts: list[str]) -> Matrix:
     return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds())[:, None]
 
 
-def _finite(vectors: Matrix) -> Matrix:
+def _finite(vectors: Floats) -> Floats:
     return np.nan_to_num(vectors.clip(-1e9, 1e9).astype(np.float32))

@@ -5,12 +5,12 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from skal.inputs.compaction import keep_columns
-from skal.inputs.scaling import ColumnScale, Matrix
+from skal._arrays import Floats, Positions
+from skal.encoding.compaction import keep_columns
+from skal.encoding.scaling import ColumnScale
 from skal.models.graph import Diffusion, Smoother
 from skal.models.reader import Blocks
 
@@ -53,40 +53,40 @@ class Geometry:
         self._smoother = Smoother(anchors, SMOOTHED) if self.is_broad else None
         self._diffusion = Diffusion(self._for_diffusion(anchors), self.sizes.modes)
 
-    def encode(self, rows: Blocks) -> Matrix:
+    def encode(self, rows: Blocks) -> Floats:
         """Return the standardised numbers, the embeddings and the topics of prose, side by side."""
         standard = self.numbers.transform(rows.numbers)
         return np.hstack([standard, rows.vectors, self.words.topics(rows.words)])
 
-    def unit_vectors(self, rows: Blocks) -> Matrix:
+    def unit_vectors(self, rows: Blocks) -> Floats:
         """Return the embeddings, centred on the pool and of unit length."""
         return _unit_length(rows.vectors - self._vector_mean)
 
-    def components(self, rows: Blocks) -> Matrix:
+    def components(self, rows: Blocks) -> Floats:
         """Return the principal components."""
         return self._project(self._join(rows, self.numbers.transform(rows.numbers)))
 
-    def views(self, rows: Blocks, standard: Matrix) -> dict[str, Matrix]:
+    def views(self, rows: Blocks, standard: Floats) -> dict[str, Floats]:
         """Return the views of whole rows. ``standard`` holds their standardised numbers."""
         views = {"components": (components := self._project(self._join(rows, standard)))}
         if self._smoother:
             views["smoothed"] = _unit_length(self._smoother(components))
         return views | {"graph": _unit_length(self._diffusion(self._for_diffusion(components)))}
 
-    def _for_diffusion(self, components: Matrix) -> Matrix:
+    def _for_diffusion(self, components: Floats) -> Floats:
         """Where there are two graphs, the second has another metric, and so other mistakes."""
         if self._smoother is None:
             return components
         return _unit_length(components[:, :SMOOTHED] @ self._smoother.metric)
 
-    def _join(self, rows: Blocks, standard: Matrix) -> Matrix:
+    def _join(self, rows: Blocks, standard: Floats) -> Floats:
         """Give each block a mean squared length of about one."""
         numbers = standard * np.sqrt(self.numbers.importance / self.numbers.importance.sum())
         if not self.is_broad:
             return numbers if self.has_numbers else np.zeros((len(rows), 1), np.float32)
         return np.hstack([numbers, self.unit_vectors(rows), self.words.topics(rows.words)])
 
-    def _project(self, joined: Matrix) -> Matrix:
+    def _project(self, joined: Floats) -> Floats:
         components = (joined - self._mean) @ self._axes
         return _unit_length(components) if self.is_broad else components
 
@@ -118,7 +118,7 @@ class Space:
     """
 
     def __init__(
-        self, pool: Blocks, geometry: Geometry | None = None, order: NDArray[np.intp] | None = None
+        self, pool: Blocks, geometry: Geometry | None = None, order: Positions | None = None
     ) -> None:
         self.geometry = geometry = geometry or Geometry(pool)
         self._chosen = (np.arange(pool.numbers.shape[1]) if order is None else order)[:MAX_COLUMNS]
@@ -150,16 +150,16 @@ class Space:
             np.float32,
         )
 
-    def place(self, rows: Blocks) -> Matrix:
+    def place(self, rows: Blocks) -> Floats:
         """Return ``(rows, columns)``: the views side by side."""
         return self._standardise(np.hstack(list(self._views(rows).values())))
 
-    def _standardise(self, columns: Matrix) -> Matrix:
+    def _standardise(self, columns: Floats) -> Floats:
         columns -= self._mean
         columns *= self._gain
         return columns.clip(-2 * BOUND, 2 * BOUND, out=columns)
 
-    def _views(self, rows: Blocks) -> dict[str, Matrix]:
+    def _views(self, rows: Blocks) -> dict[str, Floats]:
         every = self.geometry.numbers.transform(rows.numbers)
         standard = every[:, self._chosen]
         ranks = np.empty(standard.shape[::-1], np.float32)
@@ -170,7 +170,7 @@ class Space:
         views = {"standard": standard, "ranks": ranks.T, "waves": waves.T}
         return (views if len(self._chosen) else {}) | self.geometry.views(rows, every)
 
-    def _describe(self, views: dict[str, Matrix], placed: Matrix, n_values: Any) -> Matrix:
+    def _describe(self, views: dict[str, Floats], placed: Floats, n_values: Any) -> Floats:
         numbers, wavy = self.geometry.numbers, self._wavy
         source = np.r_[np.arange(len(n_values)), wavy, wavy]  # the number that each wave is of
         frequency = np.repeat([1, 2, 3], [len(n_values), len(wavy), len(wavy)])
@@ -210,7 +210,7 @@ class _Standardiser:
         The same, except that many columns in one unit, such as pixels, keep their own variances.
     """
 
-    def __init__(self, numbers: Matrix) -> None:
+    def __init__(self, numbers: Floats) -> None:
         self._range = ColumnScale.fit(numbers)
         unit = self._range.transform(numbers)
         self._mean, spread = unit.mean(axis=0), unit.std(axis=0)
@@ -222,7 +222,7 @@ class _Standardiser:
         if len(own) > NARROW and own.max() / 3 < np.quantile(own, 0.75):
             self.importance = ((own / own.max()) ** 2 + 1e-6).astype(np.float32)
 
-    def transform(self, numbers: Matrix) -> Matrix:
+    def transform(self, numbers: Floats) -> Floats:
         standard = ((self._range.transform(numbers) - self._mean) * self._gain).astype(np.float32)
         return np.asarray(standard.clip(-(bound := BOUND / np.sqrt(self.natural)), bound))
 
@@ -257,7 +257,7 @@ class _WordWeights:
         values /= np.sqrt(np.bincount(row, values**2))[row] + 1e-12
         return sparse.csr_array((values, words.indices, words.indptr), shape=words.shape)
 
-    def topics(self, words: Any) -> Matrix:
+    def topics(self, words: Any) -> Floats:
         if not self._is_prose:
             return np.empty((words.shape[0], 0), np.float32)
         table = keep_columns(self.weigh(words), self._shared).tocsr().astype(np.float32)
@@ -271,7 +271,7 @@ class WordKernel:
         self._used = np.unique(labelled.indices).astype(np.intp)
         self._labelled = keep_columns(labelled, self._used).tocsr().astype(np.float32)
 
-    def __call__(self, words: Any) -> Matrix:
+    def __call__(self, words: Any) -> Floats:
         """Return ``(labelled, rows)``."""
         others = keep_columns(words, self._used).T.tocsr().astype(np.float32)
         return np.asarray((self._labelled @ others).toarray())
@@ -283,7 +283,7 @@ def spans_of(widths: dict[str, int]) -> dict[str, slice]:
     return {view: slice(end - widths[view], end) for view, end in ends}
 
 
-def _principal_axes(centred: Matrix, count: int) -> Matrix:
+def _principal_axes(centred: Floats, count: int) -> Floats:
     """Return ``(columns, axes)``, leaving out the directions in which the rows do not vary."""
     if centred.shape[1] <= 512:
         variances, axes = np.linalg.eigh((centred.T @ centred).astype(float))
@@ -296,7 +296,7 @@ def _principal_axes(centred: Matrix, count: int) -> Matrix:
     return np.ascontiguousarray(axes[:, : max(count, 1)], np.float32)
 
 
-def _rank_knots(column: Matrix) -> tuple[Matrix, Matrix]:
+def _rank_knots(column: Floats) -> tuple[Floats, Floats]:
     """Return some of a column's values, and the share of the rows below each; ties count half."""
     ordered = np.sort(column)
     values = np.unique(ordered[np.linspace(0, len(ordered) - 1, 32).astype(int)])
@@ -304,12 +304,12 @@ def _rank_knots(column: Matrix) -> tuple[Matrix, Matrix]:
     return values.astype(float), below / (2 * len(ordered))
 
 
-def _redundancy(columns: Matrix) -> Matrix:
+def _redundancy(columns: Floats) -> Floats:
     """Return the log of each column's summed squared correlations, less what chance gives."""
     correlations = columns.T @ columns / len(columns)
     excess = (correlations**2).sum(axis=0) - columns.shape[1] / len(columns)
     return np.asarray(np.log(excess.clip(0.5)))
 
 
-def _unit_length(rows: Matrix) -> Matrix:
+def _unit_length(rows: Floats) -> Floats:
     return np.asarray(rows / (np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + 1e-6))

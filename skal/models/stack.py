@@ -4,7 +4,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
@@ -13,15 +12,14 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from skal.inputs.compaction import keep_columns
+from skal._arrays import Floats, Positions
+from skal.encoding.compaction import keep_columns
 from skal.inputs.labels import turns
-from skal.inputs.scaling import Matrix
 from skal.models.blend import MAX_LABELS, Blend
 from skal.models.reader import Blocks
 from skal.models.space import Space
 from skal.models.weights import ClassifierWeights
 
-Codes = NDArray[np.intp]
 OWN_LABELS = 700  # of a cell, on average; it borrows the rest from its neighbours
 MAX_CELLS = 16
 MAX_HELD_OUT = 2000
@@ -34,7 +32,12 @@ class Stack:
     """Its logits are a weighted sum of its members' log probabilities. Rows must be shuffled."""
 
     def __init__(
-        self, trained: ClassifierWeights, space: Space, rows: Blocks, codes: Codes, weights: Matrix
+        self,
+        trained: ClassifierWeights,
+        space: Space,
+        rows: Blocks,
+        codes: Positions,
+        weights: Floats,
     ) -> None:
         spare = np.flatnonzero(turns(codes) > 1)  # every class keeps two labels to learn from
         held = spare[: min(len(codes) - MAX_LABELS, len(codes) // 10, MAX_HELD_OUT)]
@@ -47,11 +50,11 @@ class Stack:
         if len(held):
             self._trust = _weigh(self._opinions(rows[held]), codes[held], self._trust)
 
-    def logits(self, rows: Blocks) -> Matrix:
+    def logits(self, rows: Blocks) -> Floats:
         """Return ``(rows, classes)``."""
         return self._opinions(rows) @ self._trust
 
-    def _opinions(self, rows: Blocks) -> Matrix:
+    def _opinions(self, rows: Blocks) -> Floats:
         chances = np.stack([member.chances(rows) for member in self._members], axis=-1)
         return np.log(chances + FLOOR / chances.shape[1])
 
@@ -60,7 +63,12 @@ class _Cells:
     """Cuts the labelled rows into overlapping clusters, each with a blend of its own."""
 
     def __init__(
-        self, trained: ClassifierWeights, space: Space, rows: Blocks, codes: Codes, weights: Matrix
+        self,
+        trained: ClassifierWeights,
+        space: Space,
+        rows: Blocks,
+        codes: Positions,
+        weights: Floats,
     ) -> None:
         self._geometry, self._n_classes = space.geometry, codes.max() + 1
         count = 1 if len(codes) <= MAX_LABELS else min(-(-len(codes) // OWN_LABELS), MAX_CELLS)
@@ -68,14 +76,14 @@ class _Cells:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             self._centres = KMeans(count, n_init=1, random_state=0).fit(points).cluster_centers_
         distances = self._distances(points)
-        self._cells: list[tuple[Codes, Blend]] = []
+        self._cells: list[tuple[Positions, Blend]] = []
         for outside in (distances - distances.min(axis=1, keepdims=True)).T:
             near = np.sort(np.argsort(outside, kind="stable")[:MAX_LABELS])
             classes, local = np.unique(codes[near], return_inverse=True)
             blend = Blend(trained, space, rows[near], local, weights[near], is_local=count > 1)
             self._cells.append((classes, blend))
 
-    def chances(self, rows: Blocks) -> Matrix:
+    def chances(self, rows: Blocks) -> Floats:
         chances = np.zeros((len(rows), self._n_classes))
         nearest = self._distances(self._geometry.components(rows)).argmin(axis=1)
         for cell in np.unique(nearest):
@@ -83,17 +91,17 @@ class _Cells:
             chances[inside[:, None], classes] = softmax(blend.logits(rows[inside]), axis=1)
         return chances
 
-    def _distances(self, points: Matrix) -> Matrix:
+    def _distances(self, points: Floats) -> Floats:
         return np.asarray((self._centres**2).sum(axis=1) - 2 * points @ self._centres.T)
 
 
 class _Linear:
-    def __init__(self, space: Space, rows: Blocks, codes: Codes, weights: Matrix) -> None:
+    def __init__(self, space: Space, rows: Blocks, codes: Positions, weights: Floats) -> None:
         self._geometry, self._words = space.geometry, np.unique(rows.words.indices)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             self._model = LogisticRegression(max_iter=200).fit(self._read(rows), codes, weights)
 
-    def chances(self, rows: Blocks) -> Matrix:
+    def chances(self, rows: Blocks) -> Floats:
         return np.asarray(self._model.predict_proba(self._read(rows)))
 
     def _read(self, rows: Blocks) -> Any:
@@ -106,7 +114,7 @@ class _Linear:
 
 
 class _Trees:
-    def __init__(self, space: Space, rows: Blocks, codes: Codes, weights: Matrix) -> None:
+    def __init__(self, space: Space, rows: Blocks, codes: Positions, weights: Floats) -> None:
         self._model = HistGradientBoostingClassifier(
             l2_regularization=1.0, early_stopping=False, random_state=0
         )
@@ -114,18 +122,18 @@ class _Trees:
         self._filled = ~np.isnan(numbers).all(axis=0)
         self._model.fit(self._read(rows), codes, None if np.ptp(weights) == 0 else weights)
 
-    def chances(self, rows: Blocks) -> Matrix:
+    def chances(self, rows: Blocks) -> Floats:
         return np.asarray(self._model.predict_proba(self._read(rows)))
 
-    def _read(self, rows: Blocks) -> Matrix:
+    def _read(self, rows: Blocks) -> Floats:
         return np.where(self._filled, rows.numbers.clip(-1e300, 1e300), 0.0)
 
 
-def _weigh(opinions: Matrix, codes: Codes, usual: Matrix) -> Matrix:
+def _weigh(opinions: Floats, codes: Positions, usual: Floats) -> Floats:
     """Minimise the cross-entropy of ``(rows, classes, members)`` @ w, plus 5 |w - usual|^2."""
     rows = np.arange(len(codes))
 
-    def loss(trust: Matrix) -> tuple[float, Matrix]:
+    def loss(trust: Floats) -> tuple[float, Floats]:
         log_chances, change = log_softmax(opinions @ trust, axis=1), trust - usual
         slope = np.tensordot(np.exp(log_chances), opinions) - opinions[rows, codes].sum(axis=0)
         return 5 * change @ change - log_chances[rows, codes].sum(), slope + 10 * change

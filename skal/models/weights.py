@@ -30,7 +30,7 @@ class ClassifierWeights(StoredPolicy):
     True
     """
 
-    _kind, _architecture_type, _shipped = "classifier", Architecture, SHIPPED
+    _kind, _networks, _shipped = "classifier", (Architecture,), SHIPPED
     architecture: Architecture
 
     def __repr__(self) -> str:

@@ -82,7 +82,7 @@ def fit_policy(
         A file to keep the progress in. The same call resumes from it, and gives the same policy as
         if it had never stopped.
     device : str
-        Where torch computes the features and the network, such as "cuda", which is untested.
+        Where torch computes the features and the network, such as "cuda".
 
     Returns
     -------

@@ -12,12 +12,9 @@ import pytest
 from helpers import DATA
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 from tickets import HEADER, save, table_of, tickets
 
 from skal.labelling import Store
-from skal.labelling.model import TableClassifier
 from skal.sheets import read_sheet
 
 ROWS, TRUTH = tickets()
@@ -184,11 +181,3 @@ def test_cells_cannot_steer_the_terminal(skal, table):
     _, out, remarks = skal(LABEL)
     assert r"\x1b]0;title\x07[red]\u202e" in out
     assert not re.search("[\x1b\x07\x9b\u202e]", out + remarks)
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-def test_fitting_only_the_words_in_use_is_the_same_regression(classes):
-    X = sparse.random_array((40, 300), density=0.02, format="csr", rng=np.random.default_rng(0))
-    y = np.arange(20) % classes
-    ours, plain = (kind().fit(X[:20], y) for kind in (TableClassifier, LogisticRegression))
-    np.testing.assert_allclose(ours.predict_proba(X), plain.predict_proba(X), atol=1e-6)

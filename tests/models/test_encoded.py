@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from helpers import blobs, run
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
@@ -67,3 +69,14 @@ def test_test_rows_never_enter_the_pool():
         assert not cross_val_score(estimator, IDS, y, cv=2, scoring=overlap).any()
     result = compare(IDS, y, model, budget=2, n_trials=2, scoring=overlap, verbose=False)
     assert not result.scores["score"].any()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_fitting_only_the_words_in_use_is_the_same_regression(classes):
+    X = sparse.random_array((40, 300), density=0.02, format="csr", rng=np.random.default_rng(0))
+    y = np.arange(20) % classes
+    ours, plain = (
+        one.fit(X[:20], y)
+        for one in (EncodedClassifier(None, lambda rows: rows), LogisticRegression())
+    )
+    np.testing.assert_allclose(ours.predict_proba(X), plain.predict_proba(X), atol=1e-6)

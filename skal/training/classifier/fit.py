@@ -10,7 +10,6 @@ from skal.models.network import Architecture
 from skal.models.weights import ClassifierWeights, WeightsSource
 from skal.policy.layers import initial_weights
 from skal.training.classifier.tasks import Source
-from skal.training.fit import as_stored
 from skal.training.tables import Datasets, read_each
 
 
@@ -87,16 +86,14 @@ def fit_classifier(
         start = ClassifierWeights(weights, initial_weights(weights, np.random.default_rng(seed)))
     else:
         start = ClassifierWeights.resolve(weights)
-    record = as_stored(
-        {
-            "datasets": [source.name for source in sources],
-            "n_iter": n_iter,
-            "batch_size": batch_size,
-            "learning_rate": learning_rate,
-            "synthetic_share": synthetic_share,
-            "seed": seed,
-        }
-    )
+    record = {
+        "datasets": [source.name for source in sources],
+        "n_iter": n_iter,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "synthetic_share": synthetic_share,
+        "seed": seed,
+    }
     store = None
     if checkpoint is not None:
         contents = [

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.stats import rankdata
 
-from skal.training.tables import Codes, Matrix
+from skal._arrays import Floats, Positions
 
 
 def log_uniform(low: float, high: float, rng: Generator) -> float:
@@ -14,14 +14,14 @@ def log_uniform(low: float, high: float, rng: Generator) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def standardised(X: Matrix) -> Matrix:
+def standardised(X: Floats) -> Floats:
     """Give each column zero mean and unit variance. Blanks become zero."""
     X = np.where(np.isfinite(X), X, np.nan)
     centred = np.nan_to_num(X - np.nansum(X, axis=0) / np.isfinite(X).sum(axis=0).clip(1))
     return np.asarray(centred / centred.std(axis=0).clip(1e-12))
 
 
-def table(n_rows: int, width: int, n_classes: int, rng: Generator) -> tuple[Matrix, Codes]:
+def table(n_rows: int, width: int, n_classes: int, rng: Generator) -> tuple[Floats, Positions]:
     """Make a table whose classes are either clusters, or drawn by a rule from its columns."""
     if rng.random() < 0.35:
         X, y = _class_clusters(n_rows, width, n_classes, rng)
@@ -31,7 +31,7 @@ def table(n_rows: int, width: int, n_classes: int, rng: Generator) -> tuple[Matr
     return X, label_by_rule(X, n_classes, rng)
 
 
-def label_by_rule(X: Matrix, n_classes: int, rng: Generator) -> Codes:
+def label_by_rule(X: Floats, n_classes: int, rng: Generator) -> Positions:
     """Label rows by a random function of some columns, with noise and uneven classes."""
     n_used = min(X.shape[1], int(log_uniform(1.5, 2 * X.shape[1] + 2, rng)))
     used = X[:, rng.permutation(X.shape[1])[:n_used]]
@@ -50,7 +50,7 @@ def label_by_rule(X: Matrix, n_classes: int, rng: Generator) -> Codes:
     return np.searchsorted(np.quantile(scores, shares.clip(0, 1)), scores[:, 0])
 
 
-def label_by_direction(vectors: Matrix, n_classes: int, rng: Generator) -> Codes:
+def label_by_direction(vectors: Floats, n_classes: int, rng: Generator) -> Positions:
     """Label embeddings by a noisy linear rule, which follows their clusters only loosely."""
     centred = vectors - vectors.mean(axis=0)
     scores = centred @ rng.normal(size=(vectors.shape[1], n_classes))
@@ -60,18 +60,18 @@ def label_by_direction(vectors: Matrix, n_classes: int, rng: Generator) -> Codes
     return np.asarray((scores + rng.normal(0, rng.uniform(0, 0.4), n_classes)).argmax(axis=1))
 
 
-def class_shares(n_classes: int, rng: Generator) -> Matrix:
+def class_shares(n_classes: int, rng: Generator) -> Floats:
     """Draw how common each class is: about even, or far from it."""
     shares = rng.dirichlet(np.full(n_classes, rng.choice([100, 6, 1.5]))) + 0.04 / n_classes
     return np.asarray(shares / shares.sum())
 
 
-def embeddings(n_rows: int, n_classes: int, rng: Generator) -> tuple[Matrix, Codes]:
+def embeddings(n_rows: int, n_classes: int, rng: Generator) -> tuple[Floats, Positions]:
     """Make unit vectors from topics within topics, with classes along or across them."""
     width, y = int(rng.choice([64, 128, 256, 384])), _draw_classes(n_rows, n_classes, rng)
     spectrum = np.arange(3, width + 3) ** -rng.uniform(0.3, 0.7)
 
-    def directions(count: int) -> Matrix:
+    def directions(count: int) -> Floats:
         return np.asarray(rng.normal(size=(count, width)) * spectrum / np.linalg.norm(spectrum))
 
     n_parts, n_groups = int(log_uniform(1, 30, rng)), int(rng.integers(1, n_classes + 1))
@@ -88,11 +88,11 @@ def embeddings(n_rows: int, n_classes: int, rng: Generator) -> tuple[Matrix, Cod
     return X / np.linalg.norm(X, axis=1, keepdims=True), y
 
 
-def _draw_classes(n_rows: int, n_classes: int, rng: Generator) -> Codes:
+def _draw_classes(n_rows: int, n_classes: int, rng: Generator) -> Positions:
     return rng.choice(n_classes, n_rows, p=class_shares(n_classes, rng))
 
 
-def _cloud(n_rows: int, width: int, rng: Generator) -> Matrix:
+def _cloud(n_rows: int, width: int, rng: Generator) -> Floats:
     """Draw rows that are uniform, normal, clustered, or driven by a few hidden factors."""
     kind = rng.choice(["uniform", "normal", "clusters", "factors"], p=[0.2, 0.15, 0.25, 0.4])
     if kind == "uniform":
@@ -112,7 +112,7 @@ def _cloud(n_rows: int, width: int, rng: Generator) -> Matrix:
 
 def _class_clusters(
     n_rows: int, width: int, n_classes: int, rng: Generator
-) -> tuple[Matrix, Codes]:
+) -> tuple[Floats, Positions]:
     """Make each class from a few Gaussians, which may differ in spread, be bent, and be mixed."""
     y = _draw_classes(n_rows, n_classes, rng)
     n_parts = int(log_uniform(1, 10 if width < 8 else 4, rng))
@@ -134,7 +134,7 @@ def _class_clusters(
     return X, y
 
 
-def _disguise(X: Matrix, rng: Generator) -> Matrix:
+def _disguise(X: Floats, rng: Generator) -> Floats:
     """Make columns look like real ones: skewed, mostly zero, rounded, flags and categories."""
     kinds = ["plain", "skewed", "zeros", "levels", "flag", "category"]
     shares, columns = rng.dirichlet([1.2, 0.8, 0.4, 0.6, 0.6, 0.5]), []
@@ -155,11 +155,11 @@ def _disguise(X: Matrix, rng: Generator) -> Matrix:
     return np.column_stack(columns).astype(float)[:, : X.shape[1]]
 
 
-def _linear(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
+def _linear(X: Floats, n_outputs: int, rng: Generator) -> Floats:
     return X @ rng.normal(size=(X.shape[1], n_outputs))
 
 
-def _additive(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
+def _additive(X: Floats, n_outputs: int, rng: Generator) -> Floats:
     """Add up a smooth step or a wave of each column."""
     size = X.std(axis=0)
     shifted = X / size.clip(1e-9) * rng.lognormal(0.3, 0.6, len(size)) + rng.normal(size=len(size))
@@ -167,14 +167,14 @@ def _additive(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
     return _linear(shapes * size, n_outputs, rng)
 
 
-def _waves(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
+def _waves(X: Floats, n_outputs: int, rng: Generator) -> Floats:
     """Draw from a Gaussian process, by random Fourier features."""
     count, pace = int(log_uniform(2, 64, rng)), log_uniform(0.7, 7 if X.shape[1] < 4 else 2.5, rng)
     phases = pace * _linear(X, count, rng) + rng.uniform(0, 2 * np.pi, count)
     return _linear(np.cos(phases), n_outputs, rng)
 
 
-def _network(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
+def _network(X: Floats, n_outputs: int, rng: Generator) -> Floats:
     for _ in range(rng.integers(1, 4)):
         X = standardised(_linear(X, int(rng.integers(2, 16)), rng))
         X = X + rng.normal(0, 0.6, X.shape[1])
@@ -182,7 +182,7 @@ def _network(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
     return _linear(X, n_outputs, rng)
 
 
-def _trees(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
+def _trees(X: Floats, n_outputs: int, rng: Generator) -> Floats:
     """Add up a few random decision trees."""
     scores, rows = np.zeros((len(X), n_outputs)), np.arange(len(X))
     chances = (X.std(axis=0) + 1e-9) / (X.std(axis=0) + 1e-9).sum()
@@ -196,14 +196,14 @@ def _trees(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
     return scores
 
 
-def _regions(X: Matrix, n_outputs: int, rng: Generator) -> Matrix:
+def _regions(X: Floats, n_outputs: int, rng: Generator) -> Floats:
     """Add up bumps around a few rows."""
     centres = X[rng.integers(len(X), size=int(log_uniform(1, 20, rng)) + n_outputs - 1)]
     distances = (X**2).sum(axis=1)[:, None] - 2 * X @ centres.T + (centres**2).sum(axis=1)
     return _linear(np.exp(-distances * log_uniform(0.3, 6, rng)), n_outputs, rng)
 
 
-_RULES: list[Callable[[Matrix, int, Generator], Matrix]] = [
+_RULES: list[Callable[[Floats, int, Generator], Floats]] = [
     *(_linear, _additive, _waves, _network, _trees, _regions)
 ]
 _RULE_SHARES = [0.2, 0.2, 0.17, 0.13, 0.18, 0.12]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
+from skal._arrays import Floats, Positions
 from skal._checks import require
 from skal._threads import one_blas_thread
 from skal.inputs.labels import as_labels, encode
@@ -15,14 +16,13 @@ from skal.models.reader import Blocks, Reader
 from skal.models.space import Space, WordKernel
 from skal.training.classifier import synthetic
 from skal.training.classifier.synthetic import log_uniform, standardised
-from skal.training.tables import Codes, Matrix
 
 N_TEST = 128
 MOST_CANDIDATES = 768
 MIN_ROWS = 100
 MAX_ROWS = 4000  # that are kept of a data set
 KINDS = {"table": 0.6, "vectors": 0.28, "prose": 0.07, "both": 0.05}
-Labelled = tuple[Blocks, Codes]
+Labelled = tuple[Blocks, Positions]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Source:
 
     name: str
     rows: Blocks
-    y: Codes
+    y: Positions
 
     @classmethod
     def read(cls, name: str, X: Any, y: Any) -> "Source":
@@ -82,11 +82,11 @@ class Batch:
     """Tasks padded to one shape. Each has its candidates for labelling, then `N_TEST` test rows."""
 
     widths: dict[str, int]
-    columns: Matrix  # (tasks, rows, columns)
-    words: Matrix | None  # (tasks, candidates, rows)
-    traits: Matrix  # (tasks, columns, traits)
-    facts: Matrix  # (tasks, facts)
-    y: Codes  # (tasks, rows)
+    columns: Floats  # (tasks, rows, columns)
+    words: Floats | None  # (tasks, candidates, rows)
+    traits: Floats  # (tasks, columns, traits)
+    facts: Floats  # (tasks, facts)
+    y: Positions  # (tasks, rows)
     n_sample: int
 
 
@@ -211,7 +211,7 @@ class _TaskMaker:
         kept = kept[: self._n_rows]
         return source.rows[kept], y[kept]
 
-    def _with_rare_categories(self, rows: Blocks, y: Codes) -> Blocks:
+    def _with_rare_categories(self, rows: Blocks, y: Positions) -> Blocks:
         """Add a column with hundreds of values, which may or may not go with the class."""
         rng, count = self._rng, int(log_uniform(30, 1000, self._rng))
         values = rng.integers(count, size=len(y))
@@ -222,7 +222,7 @@ class _TaskMaker:
         return replace(rows, words=sparse.csr_array(entries, shape=(len(y), 2 * count + 1000)))
 
 
-def _place(rows: Blocks, y: Codes, plan: Plan) -> Batch:
+def _place(rows: Blocks, y: Positions, plan: Plan) -> Batch:
     """Fit a space on all but the test rows, and return a batch of one task."""
     n_pool = max(len(y) - N_TEST, plan.n_candidates)
     space = Space(rows[:n_pool])
