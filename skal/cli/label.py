@@ -52,7 +52,7 @@ def _converse(labeler: Labeler, wanted: float) -> None:
 
 def _show(labeler: Labeler, question: Question) -> None:
     """Show the row, but never the prediction, which would sway the answer."""
-    sheet, progress = labeler.table.sheet, labeler.progress()
+    sheet, progress = labeler.table.sheet, labeler.progress(wait=False)
     say()
     for line in _describe(progress):
         say(line)

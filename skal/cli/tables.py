@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,8 @@ def open_labeler(
     note(table.notes)
     with Store.open(answers, table, options.accept_changes, options.recover) as store:
         note(store.notes)
-        yield Labeler(table, store, audit, policy, options.seed)
+        with closing(Labeler(table, store, audit, policy, options.seed)) as labeler:
+            yield labeler
 
 
 def labelled_rows(path: Path, options: Namespace) -> tuple[Any, Positions]:

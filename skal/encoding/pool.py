@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from sklearn.utils.validation import has_fit_parameter
 
 from skal.inputs.rows import Rows, as_rows, copy_rows, take
 
@@ -42,4 +43,4 @@ class Pool:
 
 def takes_pool(estimator: Any) -> bool:
     """Say whether an estimator has ``fit(X, y, X_pool=...)`` and ``encode(X, X_pool=...)``."""
-    return hasattr(type(estimator), "encode") and "X_pool" in estimator.fit.__code__.co_varnames
+    return hasattr(type(estimator), "encode") and has_fit_parameter(estimator, "X_pool")

@@ -1,11 +1,13 @@
 """Which row to ask about, and how the labelling is going. There is no user interface here."""
 
-from copy import deepcopy
+from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import binomtest
 
 from skal._arrays import Positions
@@ -20,7 +22,9 @@ from skal.sheets.table import ORIGIN
 from skal.sheets.text import key
 
 WINDOW = 10  # labels over which the change in predictions is measured
-WATCHED = 2000  # rows on which it is
+WATCHED = 1000  # rows on which it is
+QUICK_ROWS, QUICK_LABELS = 2000, 100  # past either, a refit and a pick are a noticeable wait
+LABELS_FOR_A_PICK = 50  # so many labels let one more pick be made with no refit
 
 
 @dataclass(frozen=True)
@@ -72,12 +76,16 @@ class Labeler:
         self._shuffled = np.random.default_rng(seed).permutation(len(self._given))
         self._watched: dict[int, Positions] = {}  # predictions, by the number of training labels
         self._undone: Question | None = None
-        self._learned: list[Answer] | None = None
-        self._catch_up()
+        self._read: list[Answer] | None = None  # the answers as they were last read
+        self._taught = self._fitted = b"?"  # name the training labels, and those of the model
+        self._queue: list[int] = []
+        self._coming: Future[tuple[TableModel, dict[int, Positions], Positions]] | None = None
+        self._worker = ThreadPoolExecutor(1)
+        self._catch_up(refit=False)
 
     def next(self) -> Question | None:
         """Return what to ask, or `None` if no row is left."""
-        self._catch_up()
+        self._catch_up(refit=False)
         if self._undone:
             return self._undone
         if audit := len(self._audit) < self._audit_size:
@@ -85,7 +93,7 @@ class Labeler:
             open_rows[self._skipped] = False
             picks = self._shuffled[open_rows[self._shuffled]]
         else:
-            picks = self.pick(1)
+            picks = self._pick_ahead() if self._is_slow() else self.pick(1)
         return Question(int(picks[0]), audit) if len(picks) else None
 
     def pick(self, count: int) -> Positions:
@@ -95,10 +103,7 @@ class Labeler:
         from, so the audit is only like them if its rows do too.
         """
         self._catch_up()
-        open_rows = (self._codes == UNLABELLED) & ~self._model.copies(self._skipped)
-        candidates = np.flatnonzero(open_rows)
-        count = min(count, len(candidates))
-        return self._model.pick(candidates, count) if count else candidates[:0]
+        return self._model.pick(np.flatnonzero(self._open_rows()), count)
 
     def answer(self, question: Question, label: str | None) -> None:
         """Save a label, or `None` to skip the row. It is on disk when this returns."""
@@ -118,12 +123,12 @@ class Labeler:
             "change it there",
         )
         answer = self.store.undo()
-        self._undone = Question(position, answer.audit)
+        self._undone, self._coming = Question(position, answer.audit), None
         return answer
 
-    def progress(self) -> Progress:
-        """Count the labels, and test the model on the audit."""
-        self._catch_up()
+    def progress(self, wait: bool = True) -> Progress:
+        """Count the labels, and test the model. Without ``wait``, it may be a few labels behind."""
+        self._catch_up(refit=wait or not self._is_slow())
         counts = np.bincount(self._codes[self._training], minlength=len(self.classes.names))
         change = accuracy = None
         if len(self._watched) > 1:
@@ -173,6 +178,39 @@ class Labeler:
             self.store.add_export(file_digest(Path(file.name)))
             self.check_export(path, overwrite)  # writing takes time, in which people save
 
+    def close(self) -> None:
+        """Wait for any work that was started ahead."""
+        self._worker.shutdown(cancel_futures=True)
+
+    def _is_slow(self) -> bool:
+        return len(self._codes) > QUICK_ROWS or len(self._training) > QUICK_LABELS
+
+    def _open_rows(self) -> NDArray[np.bool_]:
+        return (self._codes == UNLABELLED) & ~self._model.copies(self._skipped)
+
+    def _pick_ahead(self) -> Positions:
+        """Serve picks from a queue. The next ones are worked out while a person reads these."""
+        open_rows = self._open_rows()
+        self._queue = [row for row in self._queue if open_rows[row]]
+        while not self._queue and open_rows.any():
+            model, watched, picks = (self._coming or self._plan(open_rows)).result()
+            self._queue, self._coming = [row for row in picks if open_rows[row]], None
+            if self._fitted != self._taught:
+                self._model, self._watched, self._fitted = model, watched, b"?"
+        self._coming = self._coming or self._plan(open_rows)
+        return np.array(self._queue[:1], dtype=np.intp)
+
+    def _plan(self, open_rows: NDArray[np.bool_]) -> "Future[Any]":
+        model, watched, training = copy(self._model), self._watched, self._training
+        codes, candidates = self._codes[training], np.flatnonzero(open_rows)
+        count, waiting = min(1 + len(training) // LABELS_FOR_A_PICK, 20), np.array(self._queue)
+
+        def plan() -> Any:
+            seen = self._fit(model, training, codes, watched)
+            return model, seen, model.pick(candidates, count, waiting)
+
+        return self._worker.submit(plan)
+
     def _accuracy(self) -> tuple[float, float, float]:
         """Return the accuracy on the audit, and an interval for that on the unlabelled rows.
 
@@ -186,11 +224,19 @@ class Labeler:
             high += max(high - 1 / len(self.classes.names), 0) * picked / rest
         return float(hits.mean()), float(low), min(float(high), 1.0)
 
-    def _catch_up(self) -> None:
-        """Refit on all labels but the audit's. A label in the table overrules an answer."""
-        if self._learned == self.store.answers:
-            return
-        self._learned = None  # in case of Ctrl-C
+    def _catch_up(self, refit: bool = True) -> None:
+        """Read the answers if they have changed, and refit on all labels but the audit's."""
+        if self._read != self.store.answers:
+            self._read = None  # in case of Ctrl-C
+            self._read_answers()
+            self._read = list(self.store.answers)
+        if refit and self._fitted != self._taught:
+            self._fitted, codes = b"?", self._codes[self._training]
+            self._watched = self._fit(self._model, self._training, codes, self._watched)
+            self._fitted = self._taught
+
+    def _read_answers(self) -> None:
+        """Work out each row's label. One in the table overrules an answer."""
         self.classes = deepcopy(self.table.classes)  # so that a mistyped class goes when undone
         self._codes, audited = self.table.codes.copy(), self.table.origins == "audit"
         taught, skipped, codes = [], [], {}
@@ -206,18 +252,17 @@ class Labeler:
         order = np.r_[np.flatnonzero(self._given), taught].astype(np.intp)
         self._training, self._audit = order[~audited[order]], np.flatnonzero(audited)
         self._skipped = np.array(skipped, dtype=np.intp)
+        self._taught = np.r_[self._training, self._codes[self._training]].tobytes()
 
-        count = len(self._training)
-        self._watched = {
-            n: seen for n, seen in self._watched.items() if count - WINDOW <= n < count
-        }
-        if not self._watched and count > WINDOW:
-            self._fit(count - WINDOW)
-        self._fit(count)
-        self._learned = list(self.store.answers)
-
-    def _fit(self, count: int) -> None:
-        positions = self._training[:count]
-        self._model.fit(positions, self._codes[positions])
-        if self._model.can_predict:
-            self._watched[count] = self._model.predict(self._shuffled[:WATCHED])[0]
+    def _fit(
+        self, model: TableModel, rows: Positions, codes: Positions, watched: dict[int, Positions]
+    ) -> dict[int, Positions]:
+        """Fit ``model``. Return the watched rows' predictions since about `WINDOW` labels ago."""
+        count = len(rows)
+        oldest = max((n for n in watched if n <= count - WINDOW), default=0)
+        watched = {n: seen for n, seen in watched.items() if oldest <= n < count}
+        for n in [count - WINDOW] * (not watched and count > WINDOW) + [count]:
+            model.fit(rows[:n], codes[:n])
+            if model.can_predict:
+                watched[n] = model.predict(self._shuffled[:WATCHED])[0]
+        return watched

@@ -30,9 +30,12 @@ class TableModel:
         self._learner.teach(take(self._frame, positions), codes)
         self.can_predict = len(np.unique(codes)) > 1
 
-    def pick(self, candidates: Positions, count: int) -> Positions:
-        """Return the positions of the ``count`` candidates to label next."""
-        return candidates[self._learner.query(take(self._frame, candidates), count)[0]]
+    def pick(self, candidates: Positions, count: int, waiting: Any = ()) -> Positions:
+        """Return up to ``count`` candidates to label next. Those ``waiting`` are being labelled."""
+        exclude = np.isin(candidates, waiting)
+        if not (count := min(count, len(candidates) - int(exclude.sum()))):
+            return candidates[:0]
+        return candidates[self._learner.query(take(self._frame, candidates), count, exclude)[0]]
 
     def predict(self, positions: Positions) -> tuple[Positions, Floats]:
         """Return the likeliest class of each row, and its probability."""

@@ -1,7 +1,10 @@
 from contextlib import contextmanager
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tickets import save, table_of, tickets
 
 from skal.labelling import Labeler, Question, Store, model
@@ -100,3 +103,26 @@ def test_predictions_are_made_in_batches(tmp_path, monkeypatch):
         whole = labeler.results()
         monkeypatch.setattr(model, "BATCH", 7)
         np.testing.assert_equal(labeler.results(), whole)
+
+
+@given(st.lists(st.sampled_from(["label"] * 4 + ["skip", "undo"]), max_size=25))
+@settings(max_examples=8)
+def test_picks_that_are_made_ahead_ask_each_open_row_and_leave_an_up_to_date_model(
+    tmp_path, monkeypatch, steps
+):
+    monkeypatch.setattr("skal.labelling.labeler.QUICK_ROWS", 0)
+    monkeypatch.setattr("skal.labelling.labeler.LABELS_FOR_A_PICK", 4)
+    with labeler_of(tmp_path, ROWS[:24]) as labeler:
+        for step in chain(steps, repeat("label")):
+            if (question := labeler.next()) is None:
+                break
+            assert question == labeler.next()
+            if step == "undo" and labeler.store.answers:
+                assert labeler.undo().position == labeler.next().position
+            else:
+                labeler.answer(question, None if step == "skip" else TRUTH[question.position])
+            assert labeler.progress(wait=False).counts["bug"] >= 3
+        assert sorted(answer.position for answer in labeler.store.answers) == list(range(9, 24))
+        labeler.undo()
+        np.testing.assert_equal(labeler.results(), Labeler(labeler.table, labeler.store).results())
+        labeler.close()

@@ -7,7 +7,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
-from skal import ActiveLearner, ActiveLearningClassifier, EncodedClassifier, compare
+from skal import (
+    ActiveLearner,
+    ActiveLearningClassifier,
+    EncodedClassifier,
+    FewLabelClassifier,
+    compare,
+)
 
 X, y = blobs(300, spread=2)
 IDS = np.arange(300.0)[:, None]
@@ -36,6 +42,25 @@ def test_the_encoder_is_fitted_once_on_the_pool_and_serves_classifier_and_policy
     assert Lookup.fits == [set(IDS[:, 0])]
     assert picks == run(ActiveLearner(SVC()), X, y, rounds=5, batch=3)
     assert learner.score(IDS, y) > 0.9
+
+
+def test_the_default_estimator_gets_the_pool():
+    learner = ActiveLearner()
+    picks = run(learner, X, y, rounds=2, batch=4)
+    with_pool, without = (FewLabelClassifier().fit(X[picks], y[picks], X_pool=P) for P in (X, None))
+    np.testing.assert_array_equal(learner.predict_proba(X), with_pool.predict_proba(X))
+    assert not np.allclose(learner.predict_proba(X), without.predict_proba(X))
+
+
+def test_a_large_pool_is_screened_by_a_sample_that_changes():
+    seen = []
+    learner = ActiveLearner(EncodedClassifier(encoder=lambda rows: seen.append(rows[:, 0]) or rows))
+    pool, labels = blobs(50_000)
+    run(learner, pool, labels, rounds=2, batch=5)
+    seen.clear()
+    run(learner, pool, labels, rounds=2)
+    first, second = (set(rows) for rows in seen if len(rows) > 1000)
+    assert len(first & second) < len(first) / 2 < 5000
 
 
 def test_a_pool_is_replaced_only_by_a_much_larger_one():
