@@ -76,7 +76,9 @@ def quire(
     targets = np.where(codes[:, None] == np.arange(max(codes.max() + 1, 2)), 1.0, -1.0)
     # Not SciPy's triangular solver: its threads and NumPy's would fight over the cores.
     whiten = np.linalg.inv(np.linalg.cholesky(kernel[:, :n] + ridge * np.eye(n)))
-    surprises, basis = whiten @ targets, whiten @ kernel[:, n:]
+    whitened_targets, basis = whiten @ targets, whiten @ kernel[:, n:]
     variance = 1 + ridge - (basis**2).sum(axis=0)
-    loss = (surprises**2).sum(axis=0)[:, None] + (1 - surprises.T @ basis) ** 2 / variance
+    loss = (whitened_targets**2).sum(axis=0)[:, None] + (
+        1 - whitened_targets.T @ basis
+    ) ** 2 / variance
     return np.asarray(-loss.max(axis=0))

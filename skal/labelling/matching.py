@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skal._arrays import Floats
 from skal.labelling.database import Record
 from skal.sheets import Sheet
 from skal.sheets.dates import ORDERS, read_dates
-from skal.sheets.numbers import Floats, read_numbers
+from skal.sheets.numbers import read_numbers
 from skal.sheets.text import BLANKS, plain
 
 Texts = NDArray[np.object_]

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal.sheets.dates import ORDERS, read_dates
 from skal.sheets.grid import Reading
 from skal.sheets.ids import is_id
-from skal.sheets.numbers import Floats, read_numbers
+from skal.sheets.numbers import read_numbers
 from skal.sheets.sheet import Sheet
 from skal.sheets.text import BLANKS, key, plain
 

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from skal.sheets.numbers import Floats
+from skal._arrays import Floats
 
 _DATED = re.compile(r"\d[-/. ,]+\w+\.?[-/. ,]+\d|^\w{3,9}\.? \d{1,2}\w{0,2},? \d{4}")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")

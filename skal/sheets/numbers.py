@@ -4,9 +4,8 @@ import re
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from skal._arrays import Floats
 
 _UNIT = r"(?:[$€£¥₹%]|EUR|USD|GBP|CHF)"
 _UNITS = re.compile(rf"^([+-]?) ?{_UNIT} ?| ?{_UNIT}$")
