@@ -14,7 +14,7 @@ import pandas as pd
 import torch
 from folders import read_folder
 
-from skal.models.network import Architecture
+from skal.models.architecture import Architecture
 from skal.training.classifier import fit_classifier
 
 SETTINGS = {"n_iter": 5500, "batch_size": 10, "learning_rate": 1.5e-3}

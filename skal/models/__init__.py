@@ -1,6 +1,7 @@
 """Models that were learned across data sets, and need few labels."""
 
+from skal.models.architecture import Architecture
 from skal.models.classifier import FewLabelClassifier
 from skal.models.weights import ClassifierWeights
 
-__all__ = ["ClassifierWeights", "FewLabelClassifier"]
+__all__ = ["Architecture", "ClassifierWeights", "FewLabelClassifier"]

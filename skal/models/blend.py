@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from skal.inputs.scaling import Matrix
 from skal.models.experts import Placed
-from skal.models.network import Task, fit_rounds
+from skal.models.network import fit_rounds
 from skal.models.reader import Blocks
 from skal.models.space import Space, WordKernel
+from skal.models.task import Task
 from skal.models.weights import ClassifierWeights
 
 MAX_LABELS = 1024  # the experts' solves are cubic in them

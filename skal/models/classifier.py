@@ -115,7 +115,7 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
 
     @one_blas_thread()
     def encode(self, X: Any, X_pool: Any = None) -> Matrix:
-        """Return dense vectors: standardised numbers and categories, embeddings, and text's topics.
+        """Return dense vectors, in which rows that are alike lie close together.
 
         Parameters
         ----------
@@ -155,7 +155,7 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
 
 def _pool_for(labelled: Rows, X_pool: Any) -> Pool:
     """Where the pool is the smaller sample, as when it runs dry, the labelled rows join it."""
-    if X_pool is None or (not isinstance(X_pool, Pool) and np.shape(X_pool)[:1] == (0,)):
+    if X_pool is None:
         return Pool(labelled)
     pool = Pool.of(X_pool)
     check_alike(labelled, "X", pool.rows, "X_pool")

@@ -51,12 +51,21 @@ class Geometry:
         self._axes = _principal_axes(joined - self._mean, self.sizes.components)
         anchors = self._project(joined[: self.sizes.anchors])
         self._smoother = Smoother(anchors, SMOOTHED) if self.is_broad else None
+        width = min(SMOOTHED, anchors.shape[1])
+        turns = np.random.default_rng(0).standard_normal((width, width), np.float32)
+        self._rotation = np.linalg.qr(turns)[0]
         self._diffusion = Diffusion(self._for_diffusion(anchors), self.sizes.modes)
 
     def encode(self, rows: Blocks) -> Matrix:
-        """Return the standardised numbers, the embeddings and the topics of prose, side by side."""
-        standard = self.numbers.transform(rows.numbers)
-        return np.hstack([standard, rows.vectors, self.words.topics(rows.words)])
+        """Return vectors to measure distances in: standardised numbers, or the smoothed view.
+
+        The latter is rotated so that its columns vary alike, and rescaling them does no harm.
+        """
+        if self._smoother is None:
+            return (
+                self.numbers.transform(rows.numbers) if self.has_numbers else self.components(rows)
+            )
+        return _unit_length(self._smoother(self.components(rows))) @ self._rotation
 
     def unit_vectors(self, rows: Blocks) -> Matrix:
         """Return the embeddings, centred on the pool and of unit length."""

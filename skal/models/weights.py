@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from skal.models.network import Architecture
+from skal.models.architecture import Architecture
 from skal.policy.stored import StoredPolicy
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -21,7 +21,7 @@ class ClassifierWeights(StoredPolicy):
     training : list of dict
         One record for each `fit_classifier` call behind the weights, oldest first.
     history : list of dict
-        The mean loss and accuracy of each training iteration.
+        The mean loss and accuracy of every 50 steps.
 
     Examples
     --------
@@ -35,7 +35,8 @@ class ClassifierWeights(StoredPolicy):
 
     def __repr__(self) -> str:
         size = sum(array.size for array in self.weights.values())
-        return f"<ClassifierWeights: {size:,} weights, {len(self.history):,} training iterations>"
+        n_iter = sum(call["n_iter"] for call in self.training)
+        return f"<ClassifierWeights: {size:,} weights, {n_iter:,} training steps>"
 
 
 WeightsSource = ClassifierWeights | str | os.PathLike[str]

@@ -4,9 +4,11 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from skal.models.architecture import Architecture
 from skal.models.experts import Placed
-from skal.models.network import Architecture, Round, Task, fit_rounds
+from skal.models.network import Round, fit_rounds
 from skal.models.space import spans_of
+from skal.models.task import Task
 from skal.policy.layers import Weights
 from skal.training.classifier.tasks import N_TEST, Batch
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from skal._checks import require, require_count, require_extra, resolve_seed
-from skal.models.network import Architecture
+from skal.models.architecture import Architecture
 from skal.models.weights import ClassifierWeights, WeightsSource
 from skal.policy.layers import initial_weights
 from skal.training.classifier.tasks import Source

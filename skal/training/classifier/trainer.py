@@ -1,7 +1,7 @@
 """The training loop: one gradient step for each refit in a simulated run of active learning."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import lru_cache
 from itertools import count, islice
 from pathlib import Path
@@ -23,7 +23,6 @@ from skal.training.optimiser import Optimiser
 
 N_LIVE = 12  # batches in play at once, so that steps in a row differ in kind and in labels
 GROUP = 24  # batches that are prepared together
-REPLAYS = 1  # of each batch, with other picks
 WARM_UP = 0.03
 WEIGHT_DECAY = 0.03
 REPORT_EVERY = 50
@@ -64,12 +63,13 @@ def train(
             if checkpoint and (checkpoint.due or step + 1 == n_iter):
                 state = optimiser.snapshot()
                 checkpoint.save({"step": step + 1, "history": history, "optimiser": state})
+    batches.close()
     return {name: _as_array(tensor) for name, tensor in optimiser.weights.items()}, history
 
 
 def _batches(
     sources: list[Source], record: dict[str, Any], first: int, n_jobs: int | None
-) -> Iterator[Batch]:
+) -> Generator[Batch, None, None]:
     """Yield batches without end. Workers make the next group while this one is played."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         # Sending the data sets with every job would take longer than the job.
@@ -82,7 +82,7 @@ def _batches(
             while True:
                 ready = list(coming)
                 coming = run_jobs(list(islice(jobs, size)), n_jobs)
-                yield from ready * REPLAYS
+                yield from ready
         finally:
             with warnings.catch_warnings(action="ignore"):  # that unused jobs are cancelled
                 del coming
