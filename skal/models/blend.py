@@ -4,9 +4,10 @@ import numpy as np
 
 from skal._arrays import Floats, Positions
 from skal.models.experts import Placed
-from skal.models.network import Task, fit_rounds
+from skal.models.network import fit_rounds
 from skal.models.reader import Blocks
 from skal.models.space import Space, WordKernel
+from skal.models.task import Task
 from skal.models.weights import ClassifierWeights
 
 MAX_LABELS = 1024  # the experts' solves are cubic in them

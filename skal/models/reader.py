@@ -128,7 +128,7 @@ class _DenseColumns:
                 common = [text for text, n in counts.most_common(MAX_CATEGORIES) if n >= enough]
                 self._categories[column] = {text: code for code, text in enumerate(common)}
 
-    def read(self, X: Rows) -> Blocks:
+    def read(self, X: Any) -> Blocks:
         X = X.toarray() if sparse.issparse(X) else X
         numbers = as_numbers(_columns(X, self._numeric))
         if self._is_embedding:

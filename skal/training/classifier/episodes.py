@@ -1,12 +1,16 @@
 """Play out active learning on a batch of tasks, with picks that follow the model being trained."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.random import Generator
 
+from skal.models.architecture import Architecture
 from skal.models.experts import Placed
-from skal.models.network import Architecture, Round, Task, fit_rounds
+from skal.models.network import Round, fit_rounds
 from skal.models.space import spans_of
+from skal.models.task import Task
 from skal.policy.layers import Weights
 from skal.training.classifier.tasks import N_TEST, Batch
 
@@ -23,11 +27,13 @@ class Episodes:
 
     def __init__(self, batch: Batch, rng: Generator, device: str) -> None:
         self._rng, self._widths, self._n_sample = rng, batch.widths, batch.n_sample
-        self._columns = torch.tensor(batch.columns, device=device).float()
-        self._words = None if batch.words is None else torch.tensor(batch.words, device=device)
-        self._traits = torch.tensor(batch.traits, device=device)
-        self._facts = torch.tensor(batch.facts, device=device)
-        self._members = torch.nn.functional.one_hot(torch.tensor(batch.y, device=device)).float()
+        self._columns: Any = torch.tensor(batch.columns, device=device).float()
+        self._words: Any = None if batch.words is None else torch.tensor(batch.words, device=device)
+        self._traits: Any = torch.tensor(batch.traits, device=device)
+        self._facts: Any = torch.tensor(batch.facts, device=device)
+        self._members: Any = torch.nn.functional.one_hot(
+            torch.tensor(batch.y, device=device)
+        ).float()
         self._size, n_rows, n_classes = self._members.shape
         self._n_candidates = n_rows - N_TEST
         self._style = STYLES[rng.choice(len(STYLES), self._size, p=STYLE_SHARES)].to(device)
@@ -49,7 +55,7 @@ class Episodes:
         rows = Placed(self._columns, words)
         among = None if words is None else words.gather(2, asked[:, None].expand(-1, n_labels, -1))
         labelled, members = Placed(self._columns[tasks, asked], among), self._members[tasks, asked]
-        even, sample = torch.ones_like(members[..., 0]), rows[: self._n_sample]
+        even, sample = members.new_ones(members.shape[:2]), rows[: self._n_sample]
         task = Task(self._widths, self._traits, self._facts, labelled, members, even, sample)
         *scouts, model = fit_rounds(architecture, weights, task)
         loss, accuracy = self._loss(model, task, rows[-N_TEST:])
@@ -60,22 +66,28 @@ class Episodes:
         self.is_over = n_labels + count > self._budget
         if not self.is_over:
             with torch.no_grad():
-                best = model.logits(rows[: self._n_candidates]).softmax(1).topk(2, dim=1).values
+                best = (
+                    torch.as_tensor(model.logits(rows[: self._n_candidates]))
+                    .softmax(1)
+                    .topk(2, dim=1)
+                    .values
+                )
                 self._pick(1 - best[:, 0] + best[:, 1], count)
         return loss, float(accuracy)
 
     def _loss(self, model: Round, task: Task, test: Placed) -> tuple[torch.Tensor, torch.Tensor]:
         """Cross-entropy, over sqrt(log2 classes). A class with no label asks for an even guess."""
-        log_chances, truth = model.logits(test).log_softmax(1).mT, self._members[:, -N_TEST:]
+        log_chances = torch.as_tensor(model.logits(test)).log_softmax(1).mT
+        truth, n_classes = self._members[:, -N_TEST:], torch.as_tensor(task.n_classes)
         present = task.present[:, None]
         is_known = (truth * present).sum(-1, keepdim=True)
-        target = present * (truth + (1 - is_known) / task.n_classes[:, None])
+        target = present * (truth + (1 - is_known) / n_classes[:, None])
         commonness = (truth * self._members.mean(1, keepdim=True)).sum(-1)
         rarity = 1 / (commonness + 0.02)
         weights = 1 - BALANCE + BALANCE * rarity / rarity.mean(1, keepdim=True)
         losses = -(weights * (target * log_chances).sum(-1)).mean(1)
         is_right = log_chances.argmax(-1) == truth.argmax(-1)
-        scale = task.n_classes[:, 0].log2().clamp(min=1).sqrt()
+        scale = n_classes[:, 0].log2().clamp(min=1).sqrt()
         return (losses / scale).mean(), is_right.float().mean()
 
     def _keep_first(self, count: int) -> None:
