@@ -61,6 +61,7 @@ def pandas_table():
 POOLS = {
     "array": lambda: (X, y),
     "huge and missing": lambda: (np.where(X > 12, np.nan, X * [1e-9, 1, 1e12, 0]), y),
+    "infinite": lambda: (np.where(X > 12, np.inf, X), y),
     "sparse": lambda: (sparse.csr_array(X.clip(0)), y),
     "images": lambda: (X.reshape(-1, 2, 2), y),
     "dicts": lambda: ([dict(zip("abcd", row, strict=True)) for row in X], y),

@@ -58,7 +58,7 @@ def check_rows_suit(estimator: Any, X: Rows, name: str) -> None:
 
 def check_values_suit(estimator: Any, X: Rows) -> None:
     """Catch NaN that a bare estimator would refuse, before rows are kept without a fit."""
-    takes_any = hasattr(estimator, "steps") or hasattr(estimator, "estimator")
+    takes_any = any(hasattr(estimator, name) for name in ("steps", "estimator", "encoder"))
     if takes_any or not hasattr(estimator, "__sklearn_tags__"):
         return
     values: Any = X.data if sparse.issparse(X) else cells(X)
