@@ -3,6 +3,7 @@
     python examples/benchmarks/train_classifier.py DATA skal/models/shipped/default.safetensors
 
 It reads only the ``train`` folders under DATA's tabular, regression, embeddings and documents.
+A second run resumes from the files under ``--checkpoints``.
 """
 
 import argparse
@@ -17,7 +18,11 @@ from folders import read_folder
 from skal.models.architecture import Architecture
 from skal.training.classifier import fit_classifier
 
-SETTINGS = {"n_iter": 5500, "batch_size": 10, "learning_rate": 1.5e-3}
+# Synthetic tasks teach many shapes of boundary. Real ones then teach how noisy labels are.
+STAGES = [
+    {"n_iter": 5500, "batch_size": 10, "learning_rate": 1.5e-3, "synthetic_share": 0.4},
+    {"n_iter": 800, "batch_size": 10, "learning_rate": 4e-4, "synthetic_share": 0.0},
+]
 
 
 def read_training_data(data: Path) -> dict[str, tuple[Any, Any]]:
@@ -39,19 +44,24 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="file to write")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--checkpoint", type=Path)
+    parser.add_argument("--checkpoints", type=Path, default=Path("build/classifier"))
     args = parser.parse_args()
     # Subnormal floats are slow, and the thread count changes rounding.
     torch.set_flush_denormal(True)
     torch.set_num_threads(1)
-    fit_classifier(
-        read_training_data(args.data),
-        weights=Architecture(),
-        device=args.device,
-        n_jobs=args.jobs,
-        checkpoint=args.checkpoint,
-        **SETTINGS,
-    ).save(args.out)
+    datasets, weights = read_training_data(args.data), Architecture()
+    args.checkpoints.mkdir(parents=True, exist_ok=True)
+    for seed, settings in enumerate(STAGES):
+        weights = fit_classifier(
+            datasets,
+            random_state=seed,
+            weights=weights,
+            device=args.device,
+            n_jobs=args.jobs,
+            checkpoint=args.checkpoints / f"stage-{seed}",
+            **settings,
+        )
+    weights.save(args.out)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,8 @@ def fit_classifier(
     learning_rate : float
         At its peak. From random weights, use about ten times the default.
     synthetic_share : float
-        From 0 to 1: the share of tables that are made up, where the data sets could give one.
+        From 0 to 1: the share of tables that are made up, where the data sets could give one. The
+        shares of made-up targets and embeddings follow it.
     n_jobs : int, optional
         Processes that prepare tasks.
     verbose : bool

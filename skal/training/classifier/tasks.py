@@ -139,7 +139,8 @@ class _TaskMaker:
         chances = np.minimum(2.5 * widths / most, most / widths).clip(0, 1) ** 2
         chances *= np.array([min(2 * (t.y.max() + 1) / self._plan.max_classes, 1) for t in tables])
         source = tables[rng.choice(len(tables), p=chances / chances.sum())]
-        change = rng.choice(["none", "rule", "column"], p=[0.68, 0.16, 0.16])
+        each = 0.4 * self._synthetic_share
+        change = rng.choice(["none", "rule", "column"], p=[1 - 2 * each, each, each])
         rows, y = self._regroup(source)
         X = rows.numbers[:, rng.permutation(rows.numbers.shape[1])]
         X = X[:, : most if rng.random() < 0.75 else min(most, rng.integers(X.shape[1]) + 2)]
