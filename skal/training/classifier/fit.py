@@ -1,7 +1,7 @@
 """`fit_classifier`, the entry to training the few-label classifier."""
 
 import os
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 
@@ -71,9 +71,9 @@ def fit_classifier(
     ['wine']
     """
     require_extra("Training", "train", "torch")
-    from skal.training.checkpoint import Checkpoint, fingerprint_run
-    from skal.training.classifier.trainer import train
+    from skal.training.classifier.algorithm import CrossEntropyDescent
     from skal.training.optimiser import check_device
+    from skal.training.trainer import train
 
     check_device(device)
     require_count("n_iter", n_iter, 0)
@@ -95,15 +95,11 @@ def fit_classifier(
         "synthetic_share": synthetic_share,
         "seed": seed,
     }
-    store = None
-    if checkpoint is not None:
-        contents = [
-            array
-            for one in sources
-            for array in (one.y, one.rows.numbers, one.rows.vectors, one.rows.words.indices)
-        ]
-        store = Checkpoint(Path(checkpoint), record | fingerprint_run(contents, start.weights))
-    trained, history = train(start, sources, record, n_jobs, store, verbose, device)
-    return ClassifierWeights(
-        start.architecture, trained, [*start.training, record], start.history + history
+    data = (
+        array
+        for one in sources
+        for array in (one.y, one.rows.numbers, one.rows.vectors, one.rows.words.indices)
     )
+    rng = np.random.default_rng([seed, 0])
+    descent = partial(CrossEntropyDescent, start.architecture, sources, record, rng, n_jobs, device)
+    return train(start, [(descent, n_iter)], rng, record, data, checkpoint, verbose)
