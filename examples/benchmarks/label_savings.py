@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
+from scipy.optimize import isotonic_regression
 from scipy.stats import sem
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -96,9 +97,10 @@ def share_of_labels(ours: np.ndarray, theirs: np.ndarray) -> float:
 
     Beyond the last count, our curve goes on at its last slope, to four times the labels at most.
     """
-    steps, rising = np.log(LABELS), np.maximum.accumulate(ours) + 1e-9 * LABELS
+    steps = np.log(LABELS)
+    rising, rival = (isotonic_regression(curve).x + 1e-6 * steps for curve in (ours, theirs))
     beyond = rising[-1] + np.log(4) * (rising[-1] - rising[-3]) / (steps[-1] - steps[-3])
-    wanted = np.maximum.accumulate(theirs)[np.isin(LABELS, MATCHED_AT)]
+    wanted = rival[np.isin(LABELS, MATCHED_AT)]
     needed = np.interp(wanted, [*rising, beyond], [*steps, steps[-1] + np.log(4)])
     return float(np.exp(np.mean(needed - np.log(MATCHED_AT))))
 
