@@ -14,9 +14,7 @@ import numpy as np
 import pandas as pd
 from folders import read_folder
 
-from skal import MetaRLQueryStrategy
-from skal.encoding.pool import Pool
-from skal.models import FewLabelClassifier
+from skal import ActiveLearner
 
 BATCHES = (10, 10, 10, 20, 25, 25)
 
@@ -25,12 +23,10 @@ def trial(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     """Return each test row's confidence, and whether its prediction is right."""
     order = np.random.default_rng(seed).permutation(len(y))[:2000]
     rows, test = np.split(order, [2 * len(order) // 3])
-    model, pool, asked = FewLabelClassifier(), Pool(X[rows]), np.arange(0)
+    model, pool = ActiveLearner(), X[rows]
     for size in BATCHES:
-        known = (X[rows[asked]], y[rows[asked]]) if len(asked) else (None, None)
-        picks = MetaRLQueryStrategy().query(model, X[rows], *known, size, exclude=asked)
-        asked = np.r_[asked, picks]
-        model.fit(X[rows[asked]], y[rows[asked]], X_pool=pool)
+        picks, asked = model.query(pool, size)
+        model.teach(asked, y[rows[picks]])
     chances = model.predict_proba(X[test])
     return np.array([chances.max(axis=1), model.classes_[chances.argmax(axis=1)] == y[test]])
 

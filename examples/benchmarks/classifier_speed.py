@@ -9,14 +9,14 @@ Times are the least processor time of a few runs, on one thread.
 import time
 import tracemalloc
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
-from skal import MetaRLQueryStrategy
+from skal import ActiveLearner, FewLabelClassifier
 from skal.encoding.pool import Pool
-from skal.models import FewLabelClassifier
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -50,12 +50,16 @@ def beside_a_forest() -> None:
         return forest.fit(X[:count], y[:count]).predict_proba(rows)
 
     print(f"Fitting a pool: {1e3 * seconds(lambda: model.encode(X[:1], X)):.0f} ms")
-    rows = X[-1000:]
-    report(
-        "Fit, then pick 10 of 1,000 rows by the policy (forest: by margin)",
-        lambda: MetaRLQueryStrategy().query(fit(200), rows, X[:200], y[:200], 10),
-        lambda: np.diff(np.sort(forest_chances(200, rows))[:, -2:]).argsort(axis=0)[:10],
-    )
+    for size in 1000, 100_000, 1_000_000:
+        rows = X[-size:]
+        learner = ActiveLearner().set_pool(rows).teach(X[:190], y[:190])
+        report(
+            f"Teach 10 to make 200, then pick 10 of {size:,} rows (forest: by margin)",
+            lambda rows=rows, old=learner: copy(old).teach(X[190:200], y[190:200]).query(rows, 10),
+            lambda rows=rows: np.diff(np.sort(forest_chances(200, rows))[:, -2:])[
+                :, 0
+            ].argpartition(10),
+        )
     for count, n_rows in [(200, 2000), (1000, 4000)]:
         report(
             f"Fit {count:,} labels, predict {n_rows:,} rows",

@@ -61,7 +61,7 @@ class Vectoriser(TransformerMixin, BaseEstimator):
             return [block]
         values = cells(X.toarray() if sparse.issparse(X) else X)
         blocks = [
-            TEXT_WEIGHT * vocabulary.transform(_as_texts(values[:, column]))
+            TEXT_WEIGHT * vocabulary.transform(as_texts(values[:, column]))
             for column, vocabulary in self.vocabularies_.items()
         ]
         if self.widths_.any():
@@ -76,7 +76,7 @@ class Vectoriser(TransformerMixin, BaseEstimator):
             self.widths_[column], has_words = kind
             if has_words:
                 vocabulary = TfidfVectorizer(analyzer=words)
-                self.vocabularies_[column] = vocabulary.fit(_as_texts(values[:, column]))
+                self.vocabularies_[column] = vocabulary.fit(as_texts(values[:, column]))
         if self.widths_.any():
             numbers = self._numbers(values)
             self.range_ = ColumnScale.fit(numbers)
@@ -87,7 +87,7 @@ class Vectoriser(TransformerMixin, BaseEstimator):
             return values if self.widths_.all() else values[:, self.widths_ == 1]
         return np.column_stack(
             [
-                as_numbers(column) if width == 1 else _as_vectors(column, int(width))
+                as_numbers(column) if width == 1 else as_vectors(column, int(width))
                 for column, width in zip(values.T, self.widths_, strict=True)
                 if width
             ]
@@ -134,7 +134,8 @@ def _vector_width(present: NDArray[np.object_]) -> int:
     return len(present[0]) if numeric and lengths == {len(present[0])} and 1 not in lengths else 0
 
 
-def _as_vectors(column: NDArray[Any], width: int) -> Floats:
+def as_vectors(column: NDArray[Any], width: int) -> Floats:
+    """Spread a column of vectors over ``width`` columns. A blank cell gives NaN."""
     vectors, present = np.full((len(column), width), np.nan), ~is_missing(column)
     if present.any():
         require(
@@ -145,7 +146,7 @@ def _as_vectors(column: NDArray[Any], width: int) -> Floats:
     return vectors
 
 
-def _as_texts(column: NDArray[Any]) -> list[str]:
+def as_texts(column: NDArray[Any]) -> list[str]:
     """Spell cells out. A blank turns whole numbers into floats, which must not rename them."""
     return [
         "" if blank else str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -52,7 +52,7 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
     Examples
     --------
     >>> from sklearn.datasets import load_digits
-    >>> from skal.models import FewLabelClassifier
+    >>> from skal import FewLabelClassifier
     >>> X, y = load_digits(return_X_y=True)
     >>> model = FewLabelClassifier().fit(X[:30], y[:30], X_pool=X[:1200])
     >>> model.score(X[1200:], y[1200:]) > 0.75

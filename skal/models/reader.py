@@ -12,7 +12,7 @@ from sklearn.feature_extraction import FeatureHasher
 
 from skal._arrays import Floats
 from skal.encoding.compaction import keep_columns
-from skal.encoding.vectoriser import Vectoriser, _as_texts, _as_vectors, as_numbers, words
+from skal.encoding.vectoriser import Vectoriser, as_numbers, as_texts, as_vectors, words
 from skal.inputs.rows import Rows, cells, check_alike, take, take_columns
 
 HASHED_WIDTH = 2**24
@@ -116,7 +116,7 @@ class _DenseColumns:
         self._numeric = np.flatnonzero(kinds.widths_ == 1).tolist()
         self._vector_widths = {at: int(size) for at, size in enumerate(kinds.widths_) if size > 1}
         for column in kinds.vocabularies_:
-            texts = _as_texts(values[:, column])
+            texts = as_texts(values[:, column])
             counts = Counter(texts)
             written = [text for text in counts if text]
             if written and all(_ISO_DATE.match(text) for text in written):
@@ -136,15 +136,15 @@ class _DenseColumns:
         others = sorted({*self._dates, *self._prose, *self._vector_widths, *self._categories})
         column = dict(zip(others, _columns(X, others).T, strict=True))
         parts = [numbers, np.isnan(numbers[:, self._often_blank])]
-        parts += [_seconds(_as_texts(column[at])) for at in self._dates]
-        tokens = [_words_and_stems(_as_texts(column[at]), at) for at in self._prose]
+        parts += [_seconds(as_texts(column[at])) for at in self._dates]
+        tokens = [_words_and_stems(as_texts(column[at]), at) for at in self._prose]
         for at, codes in self._categories.items():
-            marks, rare = _categories(_as_texts(column[at]), codes, at)
+            marks, rare = _categories(as_texts(column[at]), codes, at)
             parts.append(marks)
             tokens.append(rare)
         vectors = []
         for at, size in self._vector_widths.items():
-            block = _as_vectors(column[at], size)
+            block = as_vectors(column[at], size)
             vectors.append(_finite(block)) if size >= MIN_EMBEDDING else parts.append(block)
         return Blocks.of(
             np.hstack(parts),

@@ -21,11 +21,11 @@ class ClassifierWeights(StoredPolicy):
     training : list of dict
         One record for each `fit_classifier` call behind the weights, oldest first.
     history : list of dict
-        The mean loss and accuracy of every 50 steps.
+        The loss, and the accuracy as ``score``, of each step. The shipped weights keep means of 50.
 
     Examples
     --------
-    >>> from skal.models import ClassifierWeights
+    >>> from skal import ClassifierWeights
     >>> "iris" in ClassifierWeights.load("default").training[0]["datasets"]
     True
     """

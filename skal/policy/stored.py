@@ -96,9 +96,7 @@ class StoredPolicy:
         """Build a policy from what a file of any format holds."""
         if description["format_version"] == 1:
             from_format_1(description, weights)
-        network = {kind.__name__: kind for kind in cls._networks}[
-            description.get("network", "Architecture")
-        ]
+        network = {kind.__name__: kind for kind in cls._networks}[description["network"]]
         sizes = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in description["architecture"].items()

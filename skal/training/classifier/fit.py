@@ -65,7 +65,7 @@ def fit_classifier(
     Examples
     --------
     >>> from sklearn.datasets import load_wine
-    >>> from skal.training.classifier import fit_classifier
+    >>> from skal import fit_classifier
     >>> datasets = {"wine": load_wine(return_X_y=True)}
     >>> fit_classifier(datasets, n_iter=1, batch_size=2, verbose=False).training[-1]["datasets"]
     ['wine']
