@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from joblib import Parallel, delayed
 
 from skal.labelling import Labeler, Question, Store
 from skal.sheets import Reading, read_sheet, read_table
@@ -52,9 +52,10 @@ def main() -> None:
     warnings.simplefilter("ignore")
     print("| Rows | Distinct | Labels | Covered, in 100 | True accuracy | Audit's | Width |")
     print("|---" * 7 + "|")
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as folder:
         for setting in SETTINGS:
-            results = [run(Path(folder, "t.csv"), *setting, seed) for seed in range(runs)]
+            jobs = (delayed(run)(Path(folder, f"{n}.csv"), *setting, n) for n in range(runs))
+            results = Parallel(-1)(jobs)
             actual, estimate, low, high = np.transpose(results)
             covered = 100 * np.mean((low <= actual) & (actual <= high))
             sizes = " | ".join(f"{size:,}" for size in setting)

@@ -143,7 +143,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, call in awkward_cases(Path(folder)):
             print(f"| {name} | {milliseconds(call)[0]:,.0f} | {megabytes(call):.0f} |", flush=True)
-    modules = "skal", "sklearn.linear_model", "modAL"
+    modules = "skal.learner", "sklearn.linear_model", "modAL"
     imports = [
         partial(subprocess.check_call, [sys.executable, "-c", f"import {m}"]) for m in modules
     ]

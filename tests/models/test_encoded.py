@@ -98,7 +98,7 @@ def test_test_rows_never_enter_the_pool():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_fitting_only_the_words_in_use_is_the_same_regression(classes):
-    X = sparse.random_array((40, 300), density=0.02, format="csr", rng=np.random.default_rng(0))
+    X = sparse.csr_array((np.random.default_rng(0).random((40, 300)) - 0.98).clip(0) * 50)
     y = np.arange(20) % classes
     ours, plain = (
         one.fit(X[:20], y)
