@@ -73,6 +73,7 @@ POOLS = {
         [list(row) for row in zip(*table()[0].values(), strict=True)],
         texts()[1],
     ),
+    "odd names": lambda: (pd.DataFrame(X, columns=[0, "a", "a", 1.5]), y),
     "pandas": lambda: (pandas_table(), texts()[1]),
     "polars": lambda: (pl.DataFrame(table()[0]), texts()[1]),
 }

@@ -16,7 +16,7 @@ from skal._checks import require
 from skal._threads import one_blas_thread
 from skal.encoding.pool import MAX_ROWS, Pool
 from skal.inputs.labels import as_labels, check_class_count
-from skal.inputs.rows import Rows, as_rows, check_alike, chunks, join, take
+from skal.inputs.rows import Rows, as_rows, check_alike, chunks, column_names, join, take
 from skal.models import blend
 from skal.models.encoding import Encoding
 from skal.models.labelled import Labelled
@@ -146,7 +146,11 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
     def _checked(self, X: Any, reset: bool) -> Rows:
         X = as_rows(X, "X")
         if len(X.shape) == 2:
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            names = column_names(X) or []
+            # scikit-learn refuses names that repeat, or that mix text with numbers.
+            are_usable = len({name for name in names if isinstance(name, str)}) == len(names)
+            checked = X if are_usable else np.empty((0, len(names)))
+            validate_data(self, checked, reset=reset, skip_check_array=True)
         elif reset:
             for name in {"n_features_in_", "feature_names_in_"} & set(vars(self)):
                 delattr(self, name)
