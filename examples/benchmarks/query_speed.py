@@ -101,7 +101,7 @@ def awkward_cases(folder: Path) -> Iterator[tuple[str, Call]]:
     yield "a batch of 1,000", partial(plain.query, pool, 1000)
     yield "10,000 labelled rows", partial(learner(table(10_000)).query, pool, 20)
     yield "100 classes, 500 labelled rows", partial(learner(table(500), 100).query, pool, 20)
-    yield "no labels", partial(ActiveLearner().query, pool, 20)
+    yield "no labels, the default estimator", partial(ActiveLearner().query, pool, 20)
     yield (
         "the default estimator",
         partial(learner(table(50), 2, ActiveLearner().estimator).query, pool, 20),
