@@ -1,5 +1,8 @@
 import json
 import pickle
+import shutil
+import subprocess
+import sys
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
@@ -8,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import DATA, blobs, run, untrained
+from helpers import ROOT, blobs, run, untrained
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -184,12 +187,42 @@ def test_a_newer_file_or_one_that_names_other_code_is_refused(change, message, t
         ActiveLearner.load(tmp_path / "other.npz")
 
 
-def test_a_learner_pickled_by_0_3_0_gives_back_its_rows_and_labels(tmp_path):
-    """Never regenerate this file."""
-    with pytest.raises(ValueError, match="allow_pickle=True"):
-        ActiveLearner.load(DATA / "learner-0.3.0.pickle")
+RELEASE_0_3_0 = "8674204c45ab1f4bd2ccbceb544175a4b727118f"
+PICKLE_A_LEARNER = """
+import pickle
+from dataclasses import replace
+import numpy as np
+import skal
+from skal.policy.layers import initial_weights
 
-    learner = ActiveLearner.load(DATA / "learner-0.3.0.pickle", allow_pickle=True)
+assert skal.__version__ == "0.3.0"
+architecture = replace(skal.method_settings("single-rl").architecture, hidden=(4,))
+policy = skal.Policy(architecture, initial_weights(architecture, np.random.default_rng(0)))
+learner = skal.ActiveLearner(query_strategy=skal.MetaRLQueryStrategy(policy), random_state=7)
+learner.teach([[1.5, "red"], [2.5, "blue"], [None, "red é"]], ["a", "b", "a"])
+learner.teach([[4.0, "blue"]], ["b"], refit=False)
+with open("learner.pickle", "wb") as file:
+    pickle.dump(learner, file)
+"""
+
+
+@pytest.fixture
+def pickled_by_0_3_0(tmp_path):
+    """A pickle that the release's own code writes, taken from the git history."""
+    if subprocess.run(["git", "cat-file", "-e", RELEASE_0_3_0], cwd=ROOT, check=False).returncode:
+        pytest.skip("this checkout's history lacks release 0.3.0")
+    archive, release = tmp_path / "release.zip", tmp_path / "release"
+    subprocess.run(["git", "archive", "-o", archive, RELEASE_0_3_0, "skal"], cwd=ROOT, check=True)
+    shutil.unpack_archive(archive, release)
+    subprocess.run([sys.executable, "-c", PICKLE_A_LEARNER], cwd=release, check=True)
+    return release / "learner.pickle"
+
+
+def test_a_learner_pickled_by_0_3_0_gives_back_its_rows_and_labels(pickled_by_0_3_0, tmp_path):
+    with pytest.raises(ValueError, match="allow_pickle=True"):
+        ActiveLearner.load(pickled_by_0_3_0)
+
+    learner = ActiveLearner.load(pickled_by_0_3_0, allow_pickle=True)
 
     for one in learner, reloaded(learner, tmp_path):
         assert one.X_training.tolist() == [
