@@ -10,6 +10,7 @@ from skal.inputs.rows import Rows, as_rows, copy_rows, take
 
 Fitted = TypeVar("Fitted")
 MAX_ROWS = 4000
+FIRST_ROWS = 1500  # of them, that a pretrained encoder embeds before the first pick
 
 
 class Pool:
@@ -20,12 +21,15 @@ class Pool:
     rows
         At most `MAX_ROWS`, in random order, so that the first few are a sample too. With
         ``is_sample``, they are those of an earlier pool, and are kept as they are.
+    positions
+        Where those rows lie in ``X``.
     """
 
     def __init__(self, X: Any, is_sample: bool = False) -> None:
         X = as_rows(X, "X_pool")
         size = min(X.shape[0], MAX_ROWS)
         sample = np.random.default_rng(0).choice(X.shape[0], size, replace=False)
+        self.positions = np.arange(X.shape[0]) if is_sample else sample
         self.rows = X if is_sample else copy_rows(take(X, sample))
         self._fitted: dict[Hashable, Any] = {}
 
