@@ -20,6 +20,7 @@ from skal._arrays import Floats, Positions
 from skal._checks import require, resolve_seed
 from skal._threads import Lock, one_blas_thread
 from skal.encoding.pool import MAX_ROWS, Pool, takes_pool
+from skal.encoding.pretrained import ModelError
 from skal.inputs import pretrained
 from skal.inputs.estimators import (
     Adapter,
@@ -36,7 +37,9 @@ from skal.inputs.examples import Examples, RepeatedRowWarning
 from skal.inputs.rows import Rows, aligned, as_rows, check_alike, column_names, take
 from skal.inputs.targets import target_of
 from skal.models import FewLabelClassifier
+from skal.models.embedder import embedder_of
 from skal.saving import SavedLearner, Unsaved
+from skal.saving.encoders import with_exact_encoders
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
 
@@ -139,10 +142,13 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         pool = check_pool(X_pool)
         if self._is_better_pool(pool):
             self.set_pool(pool)
-        if isinstance(self.query_strategy, PoolStrategy):
-            positions, _ = self.query_strategy(self, pool, n_instances, exclude, **strategy_params)
+        excluded = check_batch(pool.shape[0], n_instances, exclude)
+        if (offered := self._rows_in_turn(pool, n_instances, excluded)) is None:
+            positions = self._ask(pool, n_instances, excluded, strategy_params)
         else:
-            positions = self._ask_modal_strategy(pool, n_instances, exclude, strategy_params)
+            excluded = np.searchsorted(offered, excluded[np.isin(excluded, offered)])
+            positions = self._ask(take(pool, offered), n_instances, excluded, strategy_params)
+            positions = offered[positions]
         return positions, take(X_pool if isinstance(X_pool, list | tuple) else pool, positions)
 
     def set_pool(self, X_pool: Any) -> Self:
@@ -221,10 +227,11 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rows, labels and settings to a file that later releases can `load`.
 
-        It holds no pickle and no fitted model. If saving fails, a file already there is kept.
+        It names the exact encoder, and holds no pickle and no fitted model.
+        If saving fails, a file already there is kept.
         """
         with self._lock:
-            estimator = unwrapped(self.estimator)
+            estimator = with_exact_encoders(unwrapped(self.estimator), self._pool)
             if self._is_pretrained:
                 estimator = Unsaved(f"a fitted {estimator!r}")
             data = self.X_training, self.y_training, self._weights, self._pool and self._pool.rows
@@ -259,10 +266,16 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             query_strategy = None
         estimator = blank_clone(saved.estimator) if estimator is None else estimator
         learner = cls(estimator, query_strategy, random_state=saved.random_state)
-        if saved.pool is not None:
-            learner.set_pool(Pool(saved.pool, is_sample=True))
-        if saved.labels is not None:
-            learner.teach(saved.rows, saved.labels, True, **saved.weights)
+        try:
+            if saved.pool is not None:
+                learner.set_pool(Pool(saved.pool, is_sample=True))
+            if saved.labels is not None:
+                learner.teach(saved.rows, saved.labels, True, **saved.weights)
+        except (ModelError, ImportError) as error:
+            advice = "To use its labels with another encoder, pass estimator to ActiveLearner.load."
+            raise type(error)(
+                f"{path} needs the encoder that it was saved with. {error} {advice}"
+            ) from error
         return learner
 
     @one_blas_thread()
@@ -368,11 +381,22 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             return adapt(self._target.constant_model(labels))
         raise NotFittedError("The estimator is not fitted yet: teach it more labels first.")
 
-    def _ask_modal_strategy(
-        self, pool: Rows, n_instances: int, exclude: Any, params: dict[str, Any]
+    def _rows_in_turn(self, pool: Rows, n_instances: int, excluded: Positions) -> Positions | None:
+        """Where rows are embedded, a large pool is offered to the strategy a part at a time."""
+        if self._pool is None or getattr(self.query_strategy, "reads_whole_pool", False):
+            return None
+        check_alike(pool, "X_pool", self._pool.rows, "the labelled rows have")
+        embedder = embedder_of(self.estimator, self._pool)
+        if embedder is None:
+            return None
+        return embedder.in_turn(pool, self._pool, self.X_training, excluded, n_instances)
+
+    def _ask(
+        self, pool: Rows, n_instances: int, excluded: Positions, params: dict[str, Any]
     ) -> Positions:
-        """Call a strategy that knows nothing of ``exclude``, and may not know ``n_instances``."""
-        excluded = check_batch(pool.shape[0], n_instances, exclude)
+        if isinstance(self.query_strategy, PoolStrategy):
+            return self.query_strategy(self, pool, n_instances, excluded, **params)[0]
+        # A modAL strategy knows nothing of ``exclude``, and may not know ``n_instances``.
         offered = np.delete(np.arange(pool.shape[0]), excluded)
         if n_instances > 1 or "n_instances" in inspect.signature(self.query_strategy).parameters:
             params = {**params, "n_instances": n_instances}

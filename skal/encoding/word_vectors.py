@@ -11,6 +11,7 @@ import numpy as np
 from skal._arrays import Floats
 from skal._checks import require, require_count, require_extra
 from skal.encoding.memo import Memo
+from skal.encoding.pretrained.runtimes import load_network, load_tokenizer
 from skal.inputs.sentences import Sentence
 
 WordVectors = Callable[[Sequence[Sentence]], Sequence[Any]]
@@ -109,8 +110,5 @@ class TransformerVectors:
 @cache
 def _load(model: str) -> tuple[Any, Any]:
     require_extra("TransformerVectors", "vectors", "torch", "transformers")
-    from transformers import AutoModel, AutoTokenizer
-
-    encoder = AutoModel.from_pretrained(model).eval().requires_grad_(False)
     # Without the space, RoBERTa and its kin take each word for the tail of another.
-    return AutoTokenizer.from_pretrained(model, add_prefix_space=True), encoder
+    return load_tokenizer(model, add_prefix_space=True), load_network(model)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from skal._arrays import Positions
 from skal.inputs.labels import is_missing
+from skal.inputs.pictures import is_pixels
 from skal.inputs.rows import NUMBER, Rows, cells, chunks, take
 
 
@@ -45,7 +46,9 @@ def _object_bits(values: NDArray[np.object_]) -> NDArray[np.uint64]:
     return _bits(np.array(numbers, dtype=float)).reshape(values.shape)
 
 
-def _spelt(cell: object) -> str:
+def _spelt(cell: Any) -> object:
+    if is_pixels(cell):
+        return np.shape(cell), cell.tobytes()
     return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)  # NumPy would abridge it
 
 

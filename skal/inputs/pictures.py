@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from skal._checks import require
 
@@ -77,7 +77,7 @@ def open_picture(source: Any, side: int | None = None) -> Image.Image:
                 picture.draft(None, (side, side))
             return _upright_rgb(picture)
     except _DAMAGE as error:
-        is_foreign = isinstance(error, Image.UnidentifiedImageError)
+        is_foreign = isinstance(error, UnidentifiedImageError)
         cause = "it is not JPEG, PNG or WebP" if is_foreign else getattr(error, "strerror", None)
         message = f"{_name(source)} cannot be read: {cause or error}"
         raise PictureError(f"{message.rstrip('.')}.") from error

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image
 from scipy import sparse
 
 from skal._arrays import Positions
@@ -111,6 +113,16 @@ def copy_rows(X: Rows) -> Rows:
 def take_columns(X: Rows, positions: list[int]) -> Rows:
     """Select columns by position."""
     return X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions]
+
+
+def column_cells(X: Rows, positions: list[int]) -> NDArray[Any]:
+    """Return the `cells` of some columns. Selecting first keeps numbers from being objects."""
+    if not positions:
+        return np.empty((X.shape[0], 0))
+    if len(X.shape) == 2 and len(positions) < X.shape[1]:
+        return cells(take_columns(X, positions))
+    values = cells(X)
+    return values if len(positions) == values.shape[1] else values[:, positions]
 
 
 def chunks(X: Any, count: int, min_width: int = 1) -> Iterator[slice]:
@@ -216,7 +228,7 @@ def _plain_numbers(X: Any) -> bool:
 
 
 def _from_list(X: list[Any] | tuple[Any, ...], name: str) -> NDArray[Any]:
-    if len(X) and isinstance(X[0], str | dict):
+    if len(X) and isinstance(X[0], str | dict | os.PathLike | Image):
         return np.fromiter(X, dtype=object, count=len(X))
     try:
         array = np.array(X)

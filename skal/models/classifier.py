@@ -18,6 +18,7 @@ from skal.encoding.pool import MAX_ROWS, Pool
 from skal.inputs.labels import as_labels, check_class_count
 from skal.inputs.rows import Rows, as_rows, check_alike, chunks, column_names, join, take
 from skal.models import blend
+from skal.models.embedder import Embedder
 from skal.models.encoding import Encoding
 from skal.models.labelled import Labelled
 from skal.models.reader import Blocks
@@ -30,14 +31,17 @@ MAX_LABELS = 1_000_000
 class FewLabelClassifier(ClassifierMixin, BaseEstimator):
     """A classifier that was trained across data sets to need few labels.
 
-    It learns from unlabelled rows too. It takes numbers, categories, dates, blanks, text, sparse
-    rows and embeddings as they are, and needs no tuning, no download and no torch.
+    It learns from unlabelled rows too. It takes numbers, categories, dates, blanks, text, pictures,
+    sparse rows and embeddings as they are, and needs no tuning.
 
     Parameters
     ----------
-    encoder : {"auto", "words"}, transformer or callable
-        How rows become numbers. Both names read text by its words. A transformer or callable
-        turns whole rows into vectors; an unfitted transformer is fitted on the pool, as a clone.
+    encoder : "auto", "words", str, path, transformer or callable
+        With "auto", prose also gets a `TextEncoder` and pictures an `ImageEncoder`, if their extras
+        are installed; each downloads its model once. "words" uses neither, and no network. A
+        Hugging Face name, a model's folder or one of those two replaces the default of its kind.
+        Any other transformer or callable turns whole rows into vectors; an unfitted one is fitted
+        on the pool, as a clone.
     weights : str, path or ClassifierWeights
         The name of the shipped weights, a file, or the result of `fit_classifier`.
 
@@ -95,7 +99,7 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
         classes, codes = np.unique(labelled.y, return_inverse=True)
         check_class_count(len(classes))
         encoding = Encoding.of(self.encoder, _pool_for(labelled.X, X_pool))
-        rows, model = encoding.read(labelled.X), None
+        rows, model = encoding.read(labelled.X, to_learn=True), None
         if len(classes) > 1:
             first = slice(MAX_ROWS)
             space = encoding.space_for(rows[first], codes[first, None] == np.arange(len(classes)))
@@ -127,6 +131,15 @@ class FewLabelClassifier(ClassifierMixin, BaseEstimator):
             return self._map(X, lambda rows: self._encoding.space.geometry.encode(rows))
         encoding, X = Encoding.of(self.encoder, Pool.of(X_pool)), as_rows(X, "X")
         return _in_chunks(X, encoding, encoding.space.geometry.encode)
+
+    def embedder(self, X_pool: Any = None) -> Embedder | None:
+        """Return what embeds the prose and pictures of a pool or, if there was one, of the fit.
+
+        :meta private:
+        """
+        if X_pool is not None:
+            return Encoding.of(self.encoder, Pool.of(X_pool)).embedder
+        return self._encoding.embedder if hasattr(self, "classes_") else None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -173,6 +186,8 @@ def _in_chunks(
     """Apply a function to a few thousand rows at a time, so that memory does not grow with X."""
     require(X.shape[0] > 0, f"X has 0 sample(s) (shape={X.shape}), and needs at least 1")
     results = None
+    if X.shape[0] > 2 * MAX_ROWS:
+        encoding.embedder.fill_cache(X)
     for part in chunks(X, X.shape[0], min_width=488):
         result = function(encoding.read(take(X, part)))
         if results is None:

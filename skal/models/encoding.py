@@ -1,7 +1,7 @@
 """All that a model fits on a pool, once: its encoder, the kinds of its columns, and its space."""
 
-import os
 from collections.abc import Hashable
+from functools import cached_property
 from pickle import PicklingError
 from typing import Any, Self
 
@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skal._checks import require
 from skal.encoding.encoders import fit_encoder
-from skal.encoding.pool import Pool
+from skal.encoding.pool import FIRST_ROWS, Pool
+from skal.encoding.pretrained import ImageEncoder
 from skal.inputs.rows import Rows, take, width
-from skal.models.reader import Blocks, Reader
+from skal.models.choice import ChosenEncoders, given_encoder, is_choice
+from skal.models.embedder import Embedder
+from skal.models.reader import Blocks
 from skal.models.space import Space
 
-NAMED_ENCODERS = ("auto", "words")
 MAX_POOL_CELLS = 20_000_000
 
 
@@ -27,15 +28,22 @@ class Encoding:
     Attributes
     ----------
     space : Space
+        Where rows are embedded, it is fitted on the pool's first rows alone.
+    embedder : Embedder
     """
 
     def __init__(self, encoder: Any, pool: Rows) -> None:
         if not sparse.issparse(pool):
             pool = take(pool, slice(max(MAX_POOL_CELLS // width(pool), 100)))
-        self._encoder = None if isinstance(encoder, str) else fit_encoder(encoder, pool, "encoder")
+        is_pixels = isinstance(encoder := given_encoder(encoder), ImageEncoder) and pool.shape[2:]
+        is_for_rows = is_pixels or not is_choice(encoder)
+        self._encoder = fit_encoder(encoder, pool, "encoder") if is_for_rows else None
         encoded = self._encoded(pool)
-        self._reader = Reader(encoded)
-        rows = self._reader.read(encoded)
+        self.embedder = Embedder("words" if is_for_rows else encoder, encoded)
+        self._whole_pool = None
+        if self.embedder.columns and pool.shape[0] > FIRST_ROWS:
+            self._whole_pool, encoded = pool, take(pool, slice(FIRST_ROWS))
+        rows = self.embedder.read(encoded, to_learn=True)
         self.space = Space(rows)
         self._wide_rows = rows[:1000] if self.space.is_partial else None
 
@@ -45,9 +53,9 @@ class Encoding:
         _check_encoder(encoder)
         return pool.fit_once((cls.__name__, _key(encoder)), lambda rows: cls(encoder, rows))
 
-    def read(self, X: Rows) -> Blocks:
+    def read(self, X: Rows, to_learn: bool = False) -> Blocks:
         """Return the rows' numbers, embeddings and words."""
-        return self._reader.read(self._encoded(X))
+        return self.embedder.read(self._encoded(X), to_learn)
 
     def space_for(self, rows: Blocks, targets: NDArray[Any]) -> Space:
         """Return the space or, for a very wide table, one that views its most telling columns.
@@ -56,7 +64,9 @@ class Encoding:
         targets. Choosing among the others would make noise look like signal.
         """
         if self._wide_rows is None:
-            return self.space
+            n_embedded = FIRST_ROWS + self.embedder.intake * len(rows)
+            is_due = self._whole_pool is not None and n_embedded >= self._whole_pool.shape[0]
+            return self._whole_space if is_due else self.space
         numbers = self.space.geometry.numbers.transform(rows.numbers)
         numbers, targets = numbers - numbers.mean(axis=0), targets - targets.mean(axis=0)
         lengths = np.outer(np.linalg.norm(targets, axis=0), np.linalg.norm(numbers, axis=0))
@@ -66,24 +76,28 @@ class Encoding:
             return self.space
         return Space(self._wide_rows, self.space.geometry, np.argsort(-strength, kind="stable"))
 
+    @cached_property
+    def _whole_space(self) -> Space:
+        """The space of the whole pool, for when all its rows have had their turn."""
+        return Space(self.read(self._whole_pool, to_learn=True))
+
     def _encoded(self, X: Rows) -> Rows:
         return X if self._encoder is None else self._encoder(X)
 
 
 def _check_encoder(encoder: Any) -> None:
-    message = (
-        f"encoder must be one of {NAMED_ENCODERS}, a transformer, or a callable from rows to "
-        f"vectors, not {encoder!r}"
-    )
-    if isinstance(encoder, str | os.PathLike):
-        require(encoder in NAMED_ENCODERS, message)
-    elif not (hasattr(encoder, "transform") or callable(encoder)):
-        raise TypeError(f"{message}.")
+    if not (is_choice(encoder) or hasattr(encoder, "transform") or callable(encoder)):
+        raise TypeError(
+            'encoder must be "auto", "words", a Hugging Face name, a folder, a transformer, or a '
+            f"callable from rows to vectors, not {encoder!r}."
+        )
 
 
 def _key(encoder: Any) -> Hashable:
     """Name an encoder so that its clones have the same name."""
+    if isinstance(encoder, str | ChosenEncoders):
+        return encoder
     try:
-        return encoder if isinstance(encoder, str) else str(joblib.hash(encoder))
+        return str(joblib.hash(encoder))
     except (AttributeError, PicklingError, TypeError):  # a lambda, whose address clones share
         return repr(encoder)

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,13 @@ from sklearn.feature_extraction import FeatureHasher
 
 from skal._arrays import Floats
 from skal.encoding.compaction import keep_columns
+from skal.encoding.grams import HASHED_WIDTH, count_grams
 from skal.encoding.vectoriser import Vectoriser, as_numbers, as_texts, as_vectors, words
-from skal.inputs.rows import Rows, cells, check_alike, take, take_columns
+from skal.inputs.rows import Rows, cells, check_alike, column_cells, take
 
-HASHED_WIDTH = 2**24
 MAX_CATEGORIES = 24  # of one column; its rarer values are read as words
 MAX_SPARSE_NUMBERS = 256
 MIN_EMBEDDING = 32
-STEM = 5  # letters
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 
 
@@ -37,12 +37,15 @@ class Blocks:
         Counts of words, or marks for rare categories.
     is_prose : bool
         Whether rows that share many words resemble each other.
+    word_weight : float
+        The length of the words' topics, beside embeddings of length one.
     """
 
     numbers: Floats
     vectors: Floats
     words: Any
     is_prose: bool = False
+    word_weight: float = 1.0
 
     @classmethod
     def of(
@@ -61,16 +64,27 @@ class Blocks:
         return len(self.numbers)
 
     def __getitem__(self, rows: Any) -> "Blocks":
-        return Blocks(self.numbers[rows], self.vectors[rows], self.words[rows], self.is_prose)
+        return replace(
+            self, numbers=self.numbers[rows], vectors=self.vectors[rows], words=self.words[rows]
+        )
 
 
 class Reader:
-    """Decides from a sample of rows what each column is, and reads all later rows that way."""
+    """Decides from a sample of rows what each column is, and reads all later rows that way.
 
-    def __init__(self, sample: Rows) -> None:
+    Attributes
+    ----------
+    prose : list of int
+        The columns of running text.
+    """
+
+    def __init__(self, sample: Rows, ignored: Collection[int] = ()) -> None:
         self._example = take(sample, np.arange(1))
         sample = _hash_dicts(sample)
-        self._kinds = _SparseColumns(sample) if sparse.issparse(sample) else _DenseColumns(sample)
+        self._kinds = (
+            _SparseColumns(sample) if sparse.issparse(sample) else _DenseColumns(sample, ignored)
+        )
+        self.prose: list[int] = getattr(self._kinds, "prose", [])
 
     def read(self, X: Rows) -> Blocks:
         """Read rows that have the sample's columns."""
@@ -99,30 +113,32 @@ class _SparseColumns:
 class _DenseColumns:
     """Columns of numbers, dates, vectors, categories and prose."""
 
-    def __init__(self, sample: Rows) -> None:
+    def __init__(self, sample: Rows, ignored: Collection[int]) -> None:
         values = cells(sample)
         self._is_embedding = values.dtype != object and is_embedding(values)
         self._numeric = list(range(values.shape[1]))
         self._dates: list[int] = []
-        self._prose: list[int] = []
+        self.prose: list[int] = []
         self._vector_widths: dict[int, int] = {}
         self._categories: dict[int, dict[str, int]] = {}
         if values.dtype == object:
-            self._sort_columns(Vectoriser().fit(sample), values)
-        numbers = as_numbers(_columns(sample, self._numeric))
+            self._sort_columns(Vectoriser().fit(sample), values, ignored)
+        numbers = as_numbers(column_cells(sample, self._numeric))
         self._often_blank = np.isnan(numbers).mean(axis=0) >= 0.02
 
-    def _sort_columns(self, kinds: Vectoriser, values: NDArray[Any]) -> None:
+    def _sort_columns(
+        self, kinds: Vectoriser, values: NDArray[Any], ignored: Collection[int]
+    ) -> None:
         self._numeric = np.flatnonzero(kinds.widths_ == 1).tolist()
         self._vector_widths = {at: int(size) for at, size in enumerate(kinds.widths_) if size > 1}
-        for column in kinds.vocabularies_:
+        for column in (column for column in kinds.vocabularies_ if column not in ignored):
             texts = as_texts(values[:, column])
             counts = Counter(texts)
             written = [text for text in counts if text]
             if written and all(_ISO_DATE.match(text) for text in written):
                 self._dates.append(column)
             elif _is_prose(written, len(texts), is_alone=values.shape[1] == 1):
-                self._prose.append(column)
+                self.prose.append(column)
             else:
                 enough = max(2, len(texts) / 100)
                 common = [text for text, n in counts.most_common(MAX_CATEGORIES) if n >= enough]
@@ -130,14 +146,14 @@ class _DenseColumns:
 
     def read(self, X: Any) -> Blocks:
         X = X.toarray() if sparse.issparse(X) else X
-        numbers = as_numbers(_columns(X, self._numeric))
+        numbers = as_numbers(column_cells(X, self._numeric))
         if self._is_embedding:
             return Blocks.of(vectors=_finite(numbers))
-        others = sorted({*self._dates, *self._prose, *self._vector_widths, *self._categories})
-        column = dict(zip(others, _columns(X, others).T, strict=True))
+        others = sorted({*self._dates, *self.prose, *self._vector_widths, *self._categories})
+        column = dict(zip(others, column_cells(X, others).T, strict=True))
         parts = [numbers, np.isnan(numbers[:, self._often_blank])]
         parts += [_seconds(as_texts(column[at])) for at in self._dates]
-        tokens = [_words_and_stems(as_texts(column[at]), at) for at in self._prose]
+        tokens = [count_grams(as_texts(column[at]), at) for at in self.prose]
         for at, codes in self._categories.items():
             marks, rare = _categories(as_texts(column[at]), codes, at)
             parts.append(marks)
@@ -150,7 +166,7 @@ class _DenseColumns:
             np.hstack(parts),
             np.hstack(vectors) if vectors else None,
             sum(tokens[1:], tokens[0]) if tokens else None,
-            is_prose=bool(self._prose),
+            is_prose=bool(self.prose),
         )
 
 
@@ -171,16 +187,6 @@ def _is_prose(distinct: list[str], n_rows: int, is_alone: bool) -> bool:
     return bool(is_varied and (is_alone or n_words >= 4))
 
 
-def _columns(X: Rows, positions: list[int]) -> NDArray[Any]:
-    """Select before converting, so that a frame's numbers never become objects."""
-    if not positions:
-        return np.empty((X.shape[0], 0))
-    if len(X.shape) == 2 and len(positions) < X.shape[1]:
-        return cells(take_columns(X, positions))
-    values = cells(X)
-    return values if len(positions) == values.shape[1] else values[:, positions]
-
-
 def _hash_dicts(X: Rows) -> Rows:
     if len(X.shape) == 1 and isinstance(cells(take(X, slice(1)))[0, 0], dict):
         return FeatureHasher(HASHED_WIDTH, alternate_sign=False).transform(X)
@@ -190,14 +196,6 @@ def _hash_dicts(X: Rows) -> Rows:
 def _hash(tokens: Any) -> Any:
     """Count tokens by their hashes, so that those which the sample lacks are kept too."""
     return FeatureHasher(HASHED_WIDTH, input_type="string", alternate_sign=False).transform(tokens)
-
-
-def _words_and_stems(texts: list[str], column: int) -> Any:
-    """Count each word and its first letters, which related words share. Repeats count for less."""
-    split = (words(text) for text in texts)
-    counts = _hash([f"{column} {t}" for w in row for t in (w, f"{w[:STEM]}-")] for row in split)
-    counts.data = 1 + np.log(counts.data)
-    return counts
 
 
 def _categories(texts: list[str], codes: dict[str, int], column: int) -> tuple[Any, Any]:

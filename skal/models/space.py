@@ -93,7 +93,8 @@ class Geometry:
         numbers = standard * np.sqrt(self.numbers.importance / self.numbers.importance.sum())
         if not self.is_broad:
             return numbers if self.has_numbers else np.zeros((len(rows), 1), np.float32)
-        return np.hstack([numbers, self.unit_vectors(rows), self.words.topics(rows.words)])
+        topics = self.words.topics(rows.words) * np.float32(rows.word_weight)
+        return np.hstack([numbers, self.unit_vectors(rows), topics])
 
     def _project(self, joined: Floats) -> Floats:
         components = (joined - self._mean) @ self._axes

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image, fromarray
 from scipy import sparse
+
+from skal.inputs.pictures import open_picture
 
 # Types that are stored as text, with the functions that spell them and read them.
 _SPELT: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
@@ -41,6 +44,8 @@ class Values:
             return {"type": "array", "name": name}
         if isinstance(value, np.ndarray):
             return {"type": "objects", "shape": value.shape, "items": pack(list(value.flat))}
+        if isinstance(value, Image):
+            return {"type": "picture", "pixels": pack(np.asarray(open_picture(value)))}
         if kind is list:
             return [pack(item) for item in value]
         if kind in _COLLECTIONS.values():
@@ -78,6 +83,8 @@ class Values:
         match kind:
             case "scalar":
                 return fields["array"][()]
+            case "picture":
+                return fromarray(fields["pixels"])
             case "objects":
                 return _objects(fields["items"]).reshape(fields["shape"])
             case "tuple" | "set" | "frozenset" | "dict":

@@ -229,8 +229,8 @@ def test_encode_needs_a_pool_or_a_fit():
 @pytest.mark.parametrize(
     ("settings", "arguments", "error", "message"),
     [
-        ({"encoder": "bert"}, {}, ValueError, "encoder must be one of"),
-        ({"encoder": 3}, {}, TypeError, "encoder must be one of"),
+        ({"encoder": "/no/such/bert"}, {}, ValueError, "folder '/no/such/bert' does not exist"),
+        ({"encoder": 3}, {}, TypeError, 'encoder must be "auto"'),
         ({"encoder": lambda rows: rows[:1]}, {}, ValueError, "1 vectors for 4 rows"),
         ({"weights": "best"}, {}, FileNotFoundError, "best"),
         ({}, {"X_pool": np.ones((9, 3))}, ValueError, "widths differ"),

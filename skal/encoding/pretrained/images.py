@@ -1,0 +1,116 @@
+"""`ImageEncoder`: a vector for what each picture shows."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from skal._arrays import Floats
+from skal._checks import require_extra
+from skal._notices import notify
+from skal.encoding.pretrained import runtimes
+from skal.encoding.pretrained.base import PretrainedEncoder
+from skal.encoding.pretrained.hub import CONFIG, DINOV2, PREPROCESSOR, Model, file_digest
+from skal.encoding.vectoriser import as_texts
+from skal.inputs.pictures import PictureError, is_pixels, open_picture
+
+USUAL_SIDE = 224
+SMALL_SIDE = 112  # DINOv2 takes any size, and is four times as quick at this one
+
+
+class ImageEncoder(PretrainedEncoder):
+    """Turns pictures into vectors with a pretrained model. Needs the ``vectors`` extra.
+
+    It takes an array of pictures, or a list, series or column of paths, PIL images or arrays.
+    Files may be JPEG, PNG or WebP. Each distinct picture is embedded once and cached on disk. One
+    that is missing, broken or over 150 million pixels is named in the log, and gets zeros.
+
+    Parameters
+    ----------
+    model : str or path, optional
+        A name on the Hugging Face hub, which is downloaded once, or a folder. The default is
+        ``facebook/dinov2-small``.
+    revision, n_jobs, verbose
+        As in `TextEncoder`.
+
+    Examples
+    --------
+    >>> from skal import ImageEncoder
+    >>> ImageEncoder().fit_transform(["cat.jpg", "dog.png"]).shape  # doctest: +SKIP
+    (2, 384)
+    """
+
+    default_model, _noun, _batch, _example = DINOV2, "pictures", 16, np.zeros((8, 8), np.uint8)
+
+    def _find(self) -> Model:
+        require_extra("ImageEncoder", "vectors", "torch", "transformers")
+        return super()._find()
+
+    def _items(self, X: Any) -> Sequence[Any]:
+        if isinstance(X, np.ndarray) and X.ndim > 2:
+            return list(X)
+        is_list = isinstance(X, list | tuple) and any(map(is_pixels, X))
+        column = np.fromiter(X, object, len(X)) if is_list else self._column(X)
+        paths = as_texts(np.where(list(map(is_pixels, column)), "", column))
+        return [c if is_pixels(c) else path.strip() for c, path in zip(column, paths, strict=True)]
+
+    def _key(self, item: Any) -> bytes:
+        if isinstance(item, str):
+            with suppress(OSError, ValueError):
+                if Path(item).is_file():
+                    return file_digest(Path(item))[:16]
+        if (isinstance(item, str) and not item) or (picture := _opened(item)) is None:
+            return b""
+        return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).digest()[:16]
+
+    def _prepare(self, model: Model, item: Any) -> NDArray[np.uint8] | None:
+        """Squeeze the picture into a square, since a crop might cut off what the label is about."""
+        side = _side(model)
+        if (picture := _opened(item, 2 * side)) is None:
+            return None
+        if max(picture.size) <= SMALL_SIDE and model.settings(CONFIG).get("model_type") == "dinov2":
+            side = min(side, SMALL_SIDE)
+        return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
+
+    def _embed(self, model: Model, inputs: list[NDArray[np.uint8]]) -> Floats:
+        import torch
+
+        settings = model.settings(PREPROCESSOR)
+        found: dict[int, Floats] = {}
+        mean, spread = (np.float32(settings.get(name, 0.5)) for name in ("image_mean", "image_std"))
+        for side in set(map(len, inputs)):
+            batch = [at for at, pixels in enumerate(inputs) if len(pixels) == side]
+            pixels = (np.array([inputs[at] for at in batch], np.float32) / 255 - mean) / spread
+            planes = torch.tensor(pixels.transpose(0, 3, 1, 2))
+            states = _network(model)(pixel_values=planes).last_hidden_state.numpy()
+            # A transformer sums a picture up in its first token; a convolution has a map.
+            vectors = states[:, 0] if states.ndim == 3 else states.mean(axis=(2, 3))
+            found |= dict(zip(batch, vectors, strict=True))
+        return np.array([found[at] for at in range(len(inputs))])
+
+
+def _opened(source: Any, side: int | None = None) -> Image.Image | None:
+    try:
+        return open_picture(source, side)
+    except PictureError as error:
+        notify(f"{error} It counts as blank.")
+        return None
+
+
+def _side(model: Model) -> int:
+    """Return the pixels each way that the model was trained on."""
+    settings = model.settings(PREPROCESSOR)
+    size = (settings.get("do_center_crop") and settings.get("crop_size")) or settings.get("size")
+    return int(min(size.values()) if isinstance(size, dict) else size or USUAL_SIDE)
+
+
+@lru_cache(maxsize=1)
+def _network(model: Model) -> Any:
+    network = runtimes.load_network(model.folder)
+    return getattr(network, "vision_model", network)  # CLIP and its kin have a half for text too
