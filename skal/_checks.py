@@ -6,6 +6,10 @@ from numbers import Integral
 import numpy as np
 
 
+class ModelError(ValueError):
+    """A pretrained model cannot be found, fetched or run."""
+
+
 def require(condition: object, message: str) -> None:
     """Raise `ValueError` unless ``condition`` holds."""
     if not condition:

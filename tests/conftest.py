@@ -5,6 +5,7 @@ import shlex
 import classifiers
 import matplotlib
 import pytest
+import tiny_models
 from hypothesis import HealthCheck, settings
 
 from skal.cli.main import main
@@ -48,6 +49,16 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture
 def classifier(request):
     return getattr(classifiers, request.param)()
+
+
+@pytest.fixture(scope="session")
+def text_model(tmp_path_factory):
+    return tiny_models.build_text_model(tmp_path_factory.mktemp("text-model"))
+
+
+@pytest.fixture(scope="session")
+def image_model(tmp_path_factory):
+    return tiny_models.build_image_model(tmp_path_factory.mktemp("image-model"))
 
 
 @pytest.fixture

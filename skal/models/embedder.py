@@ -42,13 +42,15 @@ class Embedder:
         self._learned: dict[str, Floats] = {}
         if isinstance(setting, ChosenEncoders) and setting.vectors is not None:
             self._learned = dict(zip(setting.paths, setting.vectors, strict=True))
-        pictures, self._has_pixels = self._find_pictures(pool)
-        self._image: Any = choose(ImageEncoder, setting) if pictures else None
+        pictures = _picture_columns(pool)
+        self._has_pixels = any(any(map(is_pixels, column)) for column in pictures.values())
+        found = [at for at, column in pictures.items() if self._is_found(column)]
+        self._image: Any = choose(ImageEncoder, setting) if found else None
         require(
             self._image or not self._has_pixels,
             "These rows hold pictures, which need an ImageEncoder and skal's 'vectors' extra",
         )
-        self._pictures = pictures if self._image else []
+        self._pictures = found if self._image else []
         self._reader = Reader(pool, ignored=self._pictures)
         prose = [column for column in self._reader.prose if column not in pictures]
         self._text: Any = choose(TextEncoder, setting) if prose else None
@@ -118,27 +120,29 @@ class Embedder:
         paths = map(_path, column)
         return np.array([path in self._learned and not _exists(path) for path in paths], bool)
 
-    def _find_pictures(self, pool: Rows) -> tuple[list[int], bool]:
-        """List the columns of pictures, and say whether any holds pixels and not paths."""
-        if sparse.issparse(pool) or cells(take(pool, slice(1))).dtype != object:
-            return [], False
-        found: list[int] = []
-        has_pixels = False
-        for at, column in enumerate(cells(take(pool, slice(1000))).T):
-            if any(map(is_pixels, column)):
-                found, has_pixels = [*found, at], True
-            elif names_pictures(column):
-                paths = [_path(cell) for cell in column if is_path(cell)]
-                if any(path in self._learned or _exists(path) for path in paths):
-                    found.append(at)
-                else:
-                    notify(f"No picture such as {paths[0]!r} is found from {str(Path.cwd())!r}.")
-        return found, has_pixels
+    def _is_found(self, column: NDArray[Any]) -> bool:
+        """Say whether any of a column's pictures is there. It may only name attachments."""
+        paths = [_path(cell) for cell in column if is_path(cell)]
+        if not paths or any(path in self._learned or _exists(path) for path in paths):
+            return True
+        notify(
+            f"No picture such as {paths[0]!r} is found from {str(Path.cwd())!r}, so only the "
+            "names in its column are read."
+        )
+        return False
 
 
 def embedder_of(estimator: Any, pool: Pool | None) -> Embedder | None:
     """Return an estimator's embedder for a pool or, with no pool, that of its fit."""
     return estimator.embedder(pool) if hasattr(type(estimator), "embedder") else None
+
+
+def _picture_columns(pool: Rows) -> dict[int, NDArray[Any]]:
+    """Return the first cells of each column that holds pictures, or is written like their paths."""
+    if sparse.issparse(pool) or cells(take(pool, slice(1))).dtype != object:
+        return {}
+    columns = enumerate(cells(take(pool, slice(1000))).T)
+    return {at: one for at, one in columns if names_pictures(one) or any(map(is_pixels, one))}
 
 
 def _path(cell: object) -> str:

@@ -1,7 +1,7 @@
 """Turn texts and pictures into vectors with pretrained models, and remember the results."""
 
+from skal._checks import ModelError
 from skal.encoding.pretrained.base import PretrainedEncoder
-from skal.encoding.pretrained.hub import ModelError
 from skal.encoding.pretrained.images import ImageEncoder
 from skal.encoding.pretrained.text import TextEncoder
 

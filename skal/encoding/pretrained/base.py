@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from tqdm import tqdm
 
 from skal._arrays import Floats
-from skal._checks import require
+from skal._checks import ModelError, require
 from skal._jobs import job, run_jobs
 from skal.encoding.pretrained.cache import VectorCache
-from skal.encoding.pretrained.hub import Model, ModelError, find_model
+from skal.encoding.pretrained.hub import Model, find_model
 from skal.encoding.pretrained.runtimes import named_errors
 from skal.inputs.rows import as_rows, cells, width
 

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from skal._checks import require_extra
+from skal._checks import ModelError, require_extra
 from skal._notices import notify
 
 MINILM, DINOV2 = "Xenova/all-MiniLM-L6-v2", "facebook/dinov2-small"
@@ -25,10 +25,6 @@ _SETTINGS = (CONFIG, POOLING, PREPROCESSOR, "*token*.json", "vocab.*", "merges.t
 _ONNX = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
 TIMEOUT = 10  # seconds, for the hub to answer
-
-
-class ModelError(ValueError):
-    """A pretrained model cannot be found, fetched or run."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import joblib
 
-from skal.encoding.pretrained.hub import ModelError
+from skal._checks import ModelError
 
 
 def load_onnx(path: Path) -> Any:

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skal._arrays import Floats
-from skal._checks import require
+from skal._checks import ModelError, require
 from skal._threads import Lock
 from skal.inputs.estimators.adapter import Adapter, as_codes, declared_classes, unwrapped
 from skal.inputs.estimators.parts import accept_new_categories, is_foreign, is_from, parts, rebuilt
@@ -53,6 +53,8 @@ def fit_clone(
         raise TooFewLabelsError("it needs two classes, and the labels hold only one class")
     try:
         return _fit(estimator, X, y, seed, {**fit_params, **weights})
+    except (ImportError, ModelError):  # more labels would not help
+        raise
     except Exception as error:
         for rows, labels in stand_ins(X, y) if counts.min() < COMFORTABLE else ():
             equal_weights = dict.fromkeys(weights, np.ones(len(labels)))
