@@ -20,7 +20,6 @@ from skal._arrays import Floats, Positions
 from skal._checks import require, resolve_seed
 from skal._threads import Lock, one_blas_thread
 from skal.encoding.pool import MAX_ROWS, Pool, takes_pool
-from skal.encoding.pretrained import ModelError
 from skal.inputs import pretrained
 from skal.inputs.estimators import (
     Adapter,
@@ -39,7 +38,7 @@ from skal.inputs.targets import target_of
 from skal.models import FewLabelClassifier
 from skal.models.embedder import embedder_of
 from skal.saving import SavedLearner, Unsaved
-from skal.saving.encoders import with_exact_encoders
+from skal.saving.encoders import check_encoders, with_exact_encoders
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
 
@@ -264,18 +263,14 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             message = f"{path} could not hold {query_strategy}; pass query_strategy."
             warnings.warn(f"{message} Until then the default picks.", stacklevel=2)
             query_strategy = None
-        estimator = blank_clone(saved.estimator) if estimator is None else estimator
+        if estimator is None:
+            estimator = blank_clone(saved.estimator)
+            check_encoders(estimator, path)
         learner = cls(estimator, query_strategy, random_state=saved.random_state)
-        try:
-            if saved.pool is not None:
-                learner.set_pool(Pool(saved.pool, is_sample=True))
-            if saved.labels is not None:
-                learner.teach(saved.rows, saved.labels, True, **saved.weights)
-        except (ModelError, ImportError) as error:
-            advice = "To use its labels with another encoder, pass estimator to ActiveLearner.load."
-            raise type(error)(
-                f"{path} needs the encoder that it was saved with. {error} {advice}"
-            ) from error
+        if saved.pool is not None:
+            learner.set_pool(Pool(saved.pool, is_sample=True))
+        if saved.labels is not None:
+            learner.teach(saved.rows, saved.labels, True, **saved.weights)
         return learner
 
     @one_blas_thread()

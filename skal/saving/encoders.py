@@ -6,7 +6,7 @@ from typing import Any
 from skal.encoding.pool import Pool
 from skal.encoding.pretrained import ModelError, PretrainedEncoder
 from skal.inputs.estimators.parts import parts, rebuilt, with_attributes
-from skal.models.choice import is_choice
+from skal.models.choice import ChosenEncoders, is_choice
 from skal.models.embedder import embedder_of
 
 
@@ -28,3 +28,19 @@ def with_exact_encoders(estimator: Any, pool: Pool | None) -> Any:
         return part
 
     return rebuilt(estimator, exact)
+
+
+def check_encoders(estimator: Any, path: object) -> None:
+    """Insist that the encoders which the file at ``path`` names can be had."""
+    found = parts(estimator)
+    for part in list(found):
+        if isinstance(chosen := getattr(part, "encoder", None), ChosenEncoders):
+            found += [chosen.text, chosen.image]
+    try:
+        for encoder in (part for part in found if isinstance(part, PretrainedEncoder)):
+            encoder.fit()
+    except (ImportError, ModelError) as error:
+        raise type(error)(
+            f"{path} needs the encoder that it was saved with. {error} To use its labels with "
+            "another encoder, pass an estimator to ActiveLearner.load."
+        ) from error
