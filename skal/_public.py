@@ -1,6 +1,7 @@
 """The names that `skal` itself offers."""
 
 from skal.classifier import ActiveLearningClassifier
+from skal.encoding.pretrained import ImageEncoder, TextEncoder
 from skal.evaluation import Comparison, compare, plot_embedding, plot_picks
 from skal.learner import ActiveLearner
 from skal.models import ClassifierWeights, FewLabelClassifier
@@ -17,10 +18,12 @@ __all__ = [
     "Comparison",
     "EncodedClassifier",
     "FewLabelClassifier",
+    "ImageEncoder",
     "MetaRLQueryStrategy",
     "Policy",
     "PolicyFileError",
     "Situation",
+    "TextEncoder",
     "TrainingSettings",
     "compare",
     "fit_classifier",
