@@ -6,7 +6,7 @@ import pytest
 
 from skal._notices import notify
 from skal.encoding.pretrained import ImageEncoder, TextEncoder
-from skal.encoding.pretrained.hub import MINILM, PINNED
+from skal.encoding.pretrained.hub import MINILM, PINNED, _from_hub
 from skal.models import choice
 
 
@@ -15,8 +15,8 @@ def restart():
     """Forget what a process remembers."""
 
     def forget():
-        notify.cache_clear()
-        choice._default.cache_clear()
+        for memory in notify, choice._default, _from_hub:
+            memory.cache_clear()
 
     return forget
 

@@ -134,11 +134,12 @@ def test_a_dask_cluster_shares_the_batches(text_model, monkeypatch, tmp_path, em
     np.testing.assert_array_equal(shared, TextEncoder(text_model).transform(TEXTS))
 
 
-def test_the_default_is_pinned_and_downloads_once_with_no_code(hub, caplog):
+def test_the_default_is_pinned_and_downloads_once_with_no_code(hub, restart, caplog):
     TextEncoder().fit_transform(TEXTS)
     files = "listing", "config.json", "tokenizer.json", "onnx/model_quantized.onnx"
     assert hub.requests == [(file, PINNED[MINILM]) for file in files]
     assert f"Downloading the model {MINILM}" in caplog.text
+    restart()
     TextEncoder().transform(["new text"])
     assert len(hub.requests) == len(files)
 

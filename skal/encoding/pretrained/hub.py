@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from fnmatch import filter as matching
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -59,17 +59,27 @@ class Model:
 
 def find_model(name: str | os.PathLike[str], revision: str | None = None) -> Model:
     """Return a model. The network is used only if the model is neither a folder nor cached."""
-    is_folder = isinstance(name, os.PathLike) or Path(name).is_absolute() or Path(name).is_dir()
-    name = str(Path(name).absolute()) if is_folder else str(name)
-    folder = Path(name) if is_folder else _snapshot(name, revision or PINNED.get(name))
+    if isinstance(name, str) and not (Path(name).is_absolute() or Path(name).is_dir()):
+        return _from_hub(name, revision or PINNED.get(name))
+    folder = Path(name).absolute()
     if not folder.is_dir():
-        raise ModelError(f"The model's folder {name!r} does not exist.")
+        raise ModelError(f"The model's folder {str(folder)!r} does not exist.")
+    model = _describe(str(folder), folder)
+    if revision not in (None, model.revision):
+        raise ModelError(f"The model in {model.name!r} has changed: it is not revision {revision}.")
+    return model
+
+
+@cache
+def _from_hub(name: str, revision: str | None) -> Model:
+    folder = _snapshot(name, revision)
+    return _describe(name, folder, commit=folder.name)
+
+
+def _describe(name: str, folder: Path, commit: str | None = None) -> Model:
     files = _needed(name, _listing(folder))
-    digests = "".join(file_digest(folder / file).hex() for file in files)
-    digest = hashlib.sha256(digests.encode()).hexdigest()[:32]
-    if is_folder and revision not in (None, digest):
-        raise ModelError(f"The model in {name!r} has changed: it is not revision {revision}.")
-    return Model(name, digest if is_folder else folder.name, folder, files, digest)
+    digest = hashlib.sha256(b"".join(file_digest(folder / file) for file in files)).hexdigest()[:32]
+    return Model(name, commit or digest, folder, files, digest)
 
 
 def file_digest(path: Path) -> bytes:
@@ -86,17 +96,17 @@ def _digest(path: Path, *version: int) -> bytes:
 
 def _snapshot(name: str, revision: str | None) -> Path:
     require_extra(f"The model {name!r}", "text", "huggingface_hub")
-    from huggingface_hub import hf_hub_download, model_info, try_to_load_from_cache
+    import huggingface_hub as client
 
     try:
-        config = try_to_load_from_cache(name, CONFIG, revision=revision)
+        config = client.try_to_load_from_cache(name, CONFIG, revision=revision)
         if isinstance(config, str) and _runnable(_listing(Path(config).parent)):
             return Path(config).parent
-        listed = model_info(name, revision=revision, timeout=TIMEOUT).siblings or []
+        listed = client.model_info(name, revision=revision, timeout=TIMEOUT).siblings or []
         files = _needed(name, [file.rfilename for file in listed])
         notify(f"Downloading the model {name} from Hugging Face. This happens once.")
         # The weights come last, so a copy that has them is whole.
-        paths = {file: hf_hub_download(name, file, revision=revision) for file in files}
+        paths = {file: client.hf_hub_download(name, file, revision=revision) for file in files}
     except (ImportError, ModelError):
         raise
     except Exception as error:  # each version of the client has its own HTTP library's errors
