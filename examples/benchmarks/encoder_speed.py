@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skal.encoding.pretrained import TextEncoder
+from skal import TextEncoder
 from skal.encoding.pretrained.hub import MINILM, find_model
 
 READING_TIME, ANSWERS = 1.0, 30

@@ -1,6 +1,7 @@
 """The numeric view: the columns in which the policy measures distances between rows."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,8 @@ class NumericView:
 
     Attributes
     ----------
-    columns : (rows, columns)
     vectors : (rows, columns)
-        The same, before they are scaled.
+        The rows as numbers, before they are scaled.
     """
 
     def __init__(
@@ -41,9 +41,16 @@ class NumericView:
             self._read = fit_encoder(features, rows, "features")
             X = self._read(rows)
         numbers, self._encode = _encode(X)
-        self.vectors = numbers = numbers.astype(float, copy=False)
-        self._scale = ColumnScale.fit(numbers[:n_measured])
-        self.columns = self._scale.transform(numbers).astype(np.float32)
+        self.vectors, self._n_measured = numbers.astype(float, copy=False), n_measured
+
+    @cached_property
+    def columns(self) -> Floats:
+        """The vectors, scaled."""
+        return self._scale.transform(self.vectors).astype(np.float32)
+
+    @cached_property
+    def _scale(self) -> ColumnScale:
+        return ColumnScale.fit(self.vectors[: self._n_measured])
 
     def place(self, rows: Rows) -> Floats:
         """Return the same columns for other rows."""
