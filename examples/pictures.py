@@ -17,7 +17,7 @@ from skal import ActiveLearner
 
 CORNERS = {"triangle": 3, "square": 4, "hexagon": 6, "disc": 60}
 rng, folder = np.random.default_rng(0), TemporaryDirectory()
-shapes = rng.choice(list(CORNERS), 160)
+shapes = rng.choice(list(CORNERS), 96)
 paths = [Path(folder.name, f"{number}.png") for number in range(len(shapes))]
 for path, shape in zip(paths, shapes, strict=True):
     picture = Image.new("RGB", (96, 96), tuple(rng.integers(160, 256, 3).tolist()))
@@ -26,12 +26,12 @@ for path, shape in zip(paths, shapes, strict=True):
     ImageDraw.Draw(picture).regular_polygon(circle, CORNERS[shape], rng.uniform(0, 360), colour)
     picture.save(path)
 
-pool, unseen = paths[:120], paths[120:]
+pool, unseen = paths[:72], paths[72:]
 learner = ActiveLearner()
 for _ in range(4):
     positions, rows = learner.query(pool, n_instances=4)
     learner.teach(rows, shapes[positions])  # in real use, someone looks at these
-print(f"Accuracy from 16 labels: {learner.score(unseen, shapes[120:]):.0%}")
+print(f"Accuracy from 16 labels: {learner.score(unseen, shapes[72:]):.0%}")
 
 figure, panels = plt.subplots(2, 6, figsize=(7, 3), layout="constrained")
 figure.suptitle("Predictions for new pictures")

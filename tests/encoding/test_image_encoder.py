@@ -18,7 +18,7 @@ def test_arrays_images_and_paths_give_the_same_vectors(image_model, tmp_path):
     encoder, (pixels, _) = ImageEncoder(image_model), pictures(4)
     paths, _ = save_pictures(tmp_path, 4)
     expected = encoder.fit_transform(pixels)
-    assert expected.shape == (4, WIDTH)
+    assert expected.shape == (4, 2 * WIDTH)
     assert len(np.unique(expected, axis=0)) == 4
     mixed = [tmp_path / "0.png", pixels[1], Image.fromarray(pixels[2]), f" {paths[3]} "]
     for X in paths, pd.DataFrame({"file": paths}), mixed, pixels / 255, np.moveaxis(pixels, 3, 1):

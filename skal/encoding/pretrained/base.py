@@ -18,7 +18,6 @@ from skal.encoding.pretrained.hub import Model, find_model
 from skal.encoding.pretrained.runtimes import named_errors
 from skal.inputs.rows import as_rows, cells, width
 
-RECIPE = 1  # raise it when an item's vector would change, so that cached ones are not reused
 CHUNK = 8192  # items whose keys and vectors are held at once
 STORED = np.dtype("<f2")
 
@@ -29,6 +28,7 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
     default_model: ClassVar[str]
     _noun: ClassVar[str]
     _batch: ClassVar[int]  # items in one job, and in one write to the cache
+    _recipe: ClassVar[int]  # raise it when vectors change, so that cached ones are not reused
     _example: ClassVar[Any]
 
     def __init__(
@@ -98,7 +98,8 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
     def _look_up(
         self, model: Model, items: Sequence[Any], bar: Any, n_jobs: int | None
     ) -> list[bytes]:
-        keys, cache = [self._key(item) for item in items], VectorCache(f"{model.digest}-{RECIPE}")
+        cache = VectorCache(f"{model.digest}-{self._recipe}")
+        keys = [self._key(item) for item in items]
         distinct = {key: item for key, item in zip(keys, items, strict=True) if key}
         found = cache.get(distinct)
         new = sorted(distinct.keys() - found.keys(), key=lambda k: (self._length(distinct[k]), k))

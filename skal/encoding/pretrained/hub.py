@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from fnmatch import filter as matching
@@ -24,6 +25,7 @@ CONFIG, POOLING, PREPROCESSOR = "config.json", "1_Pooling/config.json", "preproc
 _SETTINGS = (CONFIG, POOLING, PREPROCESSOR, "*token*.json", "vocab.*", "merges.txt", "*.model")
 _ONNX = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
+_HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 TIMEOUT = 10  # seconds, for the hub to answer
 
 
@@ -59,9 +61,9 @@ class Model:
 
 def find_model(name: str | os.PathLike[str], revision: str | None = None) -> Model:
     """Return a model. The network is used only if the model is neither a folder nor cached."""
-    if isinstance(name, str) and not (Path(name).is_absolute() or Path(name).is_dir()):
+    if isinstance(name, str) and _HUB_NAME.fullmatch(name) and not Path(name).is_dir():
         return _from_hub(name, revision or PINNED.get(name))
-    folder = Path(name).absolute()
+    folder = Path(name).expanduser().absolute()
     if not folder.is_dir():
         raise ModelError(f"The model's folder {str(folder)!r} does not exist.")
     model = _describe(str(folder), folder)

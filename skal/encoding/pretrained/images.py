@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from sklearn.preprocessing import normalize
 
 from skal._arrays import Floats
 from skal._checks import require_extra
 from skal._notices import notify
 from skal.encoding.pretrained import runtimes
 from skal.encoding.pretrained.base import PretrainedEncoder
-from skal.encoding.pretrained.hub import CONFIG, DINOV2, PREPROCESSOR, Model, file_digest
+from skal.encoding.pretrained.hub import DINOV2, PREPROCESSOR, Model, file_digest
 from skal.encoding.vectoriser import as_texts
 from skal.inputs.pictures import PictureError, is_pixels, open_picture
 
 USUAL_SIDE = 224
-SMALL_SIDE = 112  # DINOv2 takes any size, and is four times as quick at this one
 
 
 class ImageEncoder(PretrainedEncoder):
@@ -43,10 +43,11 @@ class ImageEncoder(PretrainedEncoder):
     --------
     >>> from skal import ImageEncoder
     >>> ImageEncoder().fit_transform(["cat.jpg", "dog.png"]).shape  # doctest: +SKIP
-    (2, 384)
+    (2, 768)
     """
 
-    default_model, _noun, _batch, _example = DINOV2, "pictures", 16, np.zeros((8, 8), np.uint8)
+    default_model, _noun, _batch, _recipe = DINOV2, "pictures", 8, 2
+    _example = np.zeros((8, 8), np.uint8)
 
     def _find(self) -> Model:
         require_extra("ImageEncoder", "vectors", "torch", "transformers")
@@ -74,25 +75,19 @@ class ImageEncoder(PretrainedEncoder):
         side = _side(model)
         if (picture := _opened(item, 2 * side)) is None:
             return None
-        if max(picture.size) <= SMALL_SIDE and model.settings(CONFIG).get("model_type") == "dinov2":
-            side = min(side, SMALL_SIDE)
         return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
 
     def _embed(self, model: Model, inputs: list[NDArray[np.uint8]]) -> Floats:
         import torch
 
         settings = model.settings(PREPROCESSOR)
-        found: dict[int, Floats] = {}
         mean, spread = (np.float32(settings.get(name, 0.5)) for name in ("image_mean", "image_std"))
-        for side in set(map(len, inputs)):
-            batch = [at for at, pixels in enumerate(inputs) if len(pixels) == side]
-            pixels = (np.array([inputs[at] for at in batch], np.float32) / 255 - mean) / spread
-            planes = torch.tensor(pixels.transpose(0, 3, 1, 2))
-            states = _network(model)(pixel_values=planes).last_hidden_state.numpy()
-            # A transformer sums a picture up in its first token; a convolution has a map.
-            vectors = states[:, 0] if states.ndim == 3 else states.mean(axis=(2, 3))
-            found |= dict(zip(batch, vectors, strict=True))
-        return np.array([found[at] for at in range(len(inputs))])
+        pixels = (np.array(inputs, np.float32) / 255 - mean) / spread
+        planes = torch.tensor(pixels.transpose(0, 3, 1, 2))
+        states = _network(model)(pixel_values=planes).last_hidden_state.numpy()
+        if states.ndim == 4:  # a convolutional network's map
+            return states.mean(axis=(2, 3))
+        return np.hstack([normalize(states[:, 0]), normalize(states[:, 1:].mean(axis=1))])
 
 
 def _opened(source: Any, side: int | None = None) -> Image.Image | None:
@@ -104,7 +99,7 @@ def _opened(source: Any, side: int | None = None) -> Image.Image | None:
 
 
 def _side(model: Model) -> int:
-    """Return the pixels each way that the model was trained on."""
+    """Return the pixels each way that the model expects. With fewer, it does far worse."""
     settings = model.settings(PREPROCESSOR)
     size = (settings.get("do_center_crop") and settings.get("crop_size")) or settings.get("size")
     return int(min(size.values()) if isinstance(size, dict) else size or USUAL_SIDE)

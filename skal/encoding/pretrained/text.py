@@ -47,7 +47,8 @@ class TextEncoder(PretrainedEncoder):
     (2, 384)
     """
 
-    default_model, _noun, _batch, _example = MINILM, "texts", 128, ""
+    default_model, _noun, _batch, _recipe = MINILM, "texts", 128, 1
+    _example = ""
 
     def unfamiliarity(self, X: Any) -> float:
         """Return the share of tokens that are unknown, or only continue a word.
