@@ -15,6 +15,7 @@ from skal.cli.tables import labelled_rows
 from skal.cli.terminal import printable, say
 from skal.evaluation import Comparison, compare
 from skal.learner import ActiveLearner
+from skal.models import FewLabelClassifier
 from skal.models.encoded import EncodedClassifier
 from skal.policy import Policy
 from skal.strategy import MetaRLQueryStrategy
@@ -53,6 +54,7 @@ def run(options: Namespace) -> None:
     result = compare(
         X,
         y,
+        FewLabelClassifier(options.encoder),
         strategies={name: known[name] for name in options.strategies or ["skal"]}
         | ({} if options.strategies else _rivals()),
         budget=options.budget,

@@ -26,7 +26,8 @@ STRATEGIES = (
     "albl",
     "random",
 )
-TABLE = "a CSV, TSV, JSON Lines, Parquet or Excel file, which is only read"
+MODULES = {"import": "collect"}  # the others have their commands' names
+TABLE = "a CSV, TSV, JSON Lines, Parquet or Excel file, or a folder of pictures; it is only read"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     try:
         try:
-            command = import_module(f"skal.cli.{options.command}")
+            command = import_module(f"skal.cli.{MODULES.get(options.command, options.command)}")
             # Nobody can act on libraries' warnings about fits on few labels.
             with warnings.catch_warnings(action="ignore"), one_blas_thread():
                 command.run(options)
@@ -63,14 +64,16 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, add_options in (
+        ("label", "label rows one at a time, in the terminal or on a page", _label),
+        ("predict", "add a saved model's predictions to a table", _predict),
+        ("query", "write the rows to label next as CSV, or deal them to colleagues", _query),
+        ("import", "take in answers from filled-in sheets or Label Studio", _import),
         ("compare", "simulate labelling, and compare learning curves", _compare),
-        ("query", "write the rows to label next, as CSV on standard output", _query),
-        ("label", "label rows one at a time in the terminal", _label),
         ("train", "train a policy on a folder of labelled tables", _train),
     ):
         command = commands.add_parser(name, help=summary, description=f"skal {name}: {summary}.")
         add_options(_adder(command))
-        _common(_adder(command), _adder(command.add_argument_group("reading tables")))
+        _reading(_adder(command.add_argument_group("reading tables")))
     return parser
 
 
@@ -79,7 +82,7 @@ Add = Callable[..., object]
 
 def _adder(parser: Any) -> Add:
     def add(name: str, text: str, **options: Any) -> object:
-        if type(options.get("default")) in (int, str):
+        if type(options.get("default")) in (int, str) and options["default"] != "":
             text += " (default: %(default)s)"
         return parser.add_argument(name, help=text, **options)
 
@@ -93,6 +96,10 @@ def _count(minimum: int, default: int | None = None) -> dict[str, Any]:
         return int(text)
 
     return {"type": whole, "default": default, "metavar": "N"}
+
+
+def _several(name: str) -> dict[str, Any]:
+    return {"nargs": "+", "action": "extend", "default": [], "metavar": name}
 
 
 def _compare(add: Add) -> None:
@@ -111,6 +118,8 @@ def _compare(add: Add) -> None:
     )
     add("--plot", "where to save the curves", type=Path, default="skal-compare.png", metavar="FILE")
     add("--jobs", "trials to run at once", **_count(1, 1))
+    _encoder(add)
+    _picks(add)
 
 
 def _answers(add: Add) -> None:
@@ -119,25 +128,68 @@ def _answers(add: Add) -> None:
     add("--answers", "where answers are saved (default: FILE.skal)", type=Path, metavar="PATH")
     add("--accept-changes", "go on although answered rows were edited", action="store_true")
     add("--recover", "go on with what can be read of damaged answers", action="store_true")
+    add("--classes", "classes to offer or accept although no row has them yet", **_several("CLASS"))
+
+
+def _asking(add: Add) -> None:
+    add("--find", "ask for the rows likeliest to be of this class", metavar="CLASS")
+    _encoder(add)
+    _picks(add)
 
 
 def _query(add: Add) -> None:
     _answers(add)
-    add("-n", "rows to pick", **_count(1, 20))
+    add("-n", "rows to pick, or for each colleague", **_count(1, 20))
+    add(
+        "--to",
+        "deal different rows to these files, each named after its person: .xlsx, .csv, or .json "
+        "for Label Studio",
+        type=Path,
+        **_several("SHEET"),
+    )
+    add("--overlap", "of each sheet's rows, how many go to everyone", **_count(0, 0))
+    add("--take-back", "let the rows that these people have be asked again", **_several("NAME"))
+    _asking(add)
+
+
+def _import(add: Add) -> None:
+    _answers(add)
+    add(
+        "sheets",
+        "filled-in sheets, or Label Studio's exports",
+        type=Path,
+        nargs="+",
+        metavar="SHEET",
+    )
+    add("--by", "who answered (default: whoever a sheet was dealt to)", metavar="NAME")
+    add(
+        "--overwrite",
+        "replace the labels that differ, and not just report them",
+        action="store_true",
+    )
 
 
 def _label(add: Add) -> None:
     _answers(add)
+    add("--web", "label on a page in the browser", action="store_true")
+    add("--port", "of the page (default: any free one)", **_count(1))
     add("-n", "stop after this many new labels; 0 only reports and exports", **_count(0))
-    add(
-        "--audit", "first label random rows until this many are held out to test on", **_count(0, 0)
-    )
+    add("--audit", "first label rows to test on, until this many are held out", **_count(0, 0))
+    add("--review", "first take a second look at the labels most in doubt", action="store_true")
     add("--export", "at the end, write labels and predictions here", type=Path, metavar="FILE")
+    add("--save-model", "at the end, write the model here", type=Path, metavar="MODEL")
+    add("--overwrite", "let those replace a file that has other work in it", action="store_true")
+    add("--by", "who is answering, for the record", default="", metavar="NAME")
+    _asking(add)
+
+
+def _predict(add: Add) -> None:
+    add("file", TABLE, type=Path)
+    add("--model", "from skal label --save-model, or learner.save", type=Path, required=True)
     add(
-        "--overwrite",
-        "let the export replace a file that has other work in it",
-        action="store_true",
+        "--export", "the file to write (default: CSV on standard output)", type=Path, metavar="FILE"
     )
+    add("--overwrite", "let it replace a file", action="store_true")
 
 
 def _train(add: Add) -> None:
@@ -147,12 +199,21 @@ def _train(add: Add) -> None:
     add("--iterations", "of REINFORCE", **_count(1, 300))
     add("--budget", "picks in an episode", **_count(1, 20))
     add("--from-scratch", "start from random weights, not from --policy", action="store_true")
+    _picks(add)
 
 
-def _common(add: Add, reading: Add) -> None:
+def _encoder(add: Add) -> None:
+    text = "for text and pictures: auto, words, a Hugging Face name or a model's folder"
+    add("--encoder", text, default="auto", metavar="NAME")
+
+
+def _picks(add: Add) -> None:
     add("--policy", "a policy file, or a shipped policy's name", default="default")
     add("--seed", "of all random choices", **_count(0, 0))
-    columns = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+
+
+def _reading(reading: Add) -> None:
+    columns = _several("COLUMN")
     reading("--ignore", "columns not to learn from, such as ids", **columns)
     reading("--use", "columns to learn from although they look like ids", **columns)
     reading("--sheet", "which worksheet of a workbook", metavar="NAME")

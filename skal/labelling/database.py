@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from skal._checks import require
 from skal._files import create, restrict, write_atomically
 
 APPLICATION_ID = int.from_bytes(b"skal")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PAGE = 4096
 SCHEMA = f"""
     CREATE TABLE sources (target TEXT PRIMARY KEY, digest TEXT NOT NULL);
@@ -27,8 +27,21 @@ SCHEMA = f"""
         audit INTEGER NOT NULL
     );
     PRAGMA application_id = {APPLICATION_ID};
-    PRAGMA user_version = {FORMAT_VERSION};
 """
+# What format 2 adds to an answer: each column's type, and its value in an answer of format 1.
+ADDED: dict[str, tuple[str, Any]] = {
+    "kind": ("TEXT NOT NULL DEFAULT 'answer'", "answer"),
+    "who": ("TEXT NOT NULL DEFAULT ''", ""),
+    "source": ("TEXT NOT NULL DEFAULT ''", ""),
+    "weight": ("REAL NOT NULL DEFAULT 1.0", 1.0),
+    "sought": ("TEXT", None),
+    "given": ("TEXT", None),
+    "first": ("INTEGER", None),
+}
+TO_FORMAT_2 = (
+    "".join(f"ALTER TABLE answers ADD COLUMN {name} {kind};" for name, (kind, _) in ADDED.items())
+    + "PRAGMA user_version = 2;"
+)
 # A file need not have these. The triggers keep them true when another program edits the answers.
 EXTRAS = """
     CREATE TABLE IF NOT EXISTS details (
@@ -40,7 +53,8 @@ EXTRAS = """
     CREATE TRIGGER IF NOT EXISTS edited AFTER UPDATE ON answers
         BEGIN DELETE FROM details WHERE id = old.id; END;
 """
-_ANSWERS = "SELECT id, target, row, cells, label, audit FROM answers"
+_DEFAULTS = tuple(default for _, default in ADDED.values())
+_ANSWERS = "SELECT * FROM answers"
 _DETAILS = "SELECT id, ignored, copies, position, checksum FROM details"
 
 
@@ -61,23 +75,41 @@ class Record:
     ignored: Sequence[str] = ()
     copies: int = 1
     position: int | None = None
+    kind: str = "answer"
+    who: str = ""
+    source: str = ""
+    weight: float = 1.0
+    sought: str | None = None
+    given: str | None = None
+    first: int | None = None
 
 
 @contextmanager
-def connect(path: Path | None, source: Path) -> Iterator[tuple[sqlite3.Connection, list[Record]]]:
+def connect(path: Path | None, *sources: Path) -> Iterator[tuple[sqlite3.Connection, list[Record]]]:
     """Open or create the file, check it, and keep other runs out until the block ends."""
     new = path is None or not path.exists()
     if path and new:
-        create(path, source).close()
-    try:
-        with closing(sqlite3.connect(path or ":memory:", 0.5, isolation_level=None)) as database:
-            try:
+        create(path, *sources).close()
+    with explained(path):
+        database = sqlite3.connect(
+            path or ":memory:", 0.5, isolation_level=None, check_same_thread=False
+        )
+    with closing(database):
+        try:
+            with explained(path):
                 records = _load(database, path, new)
-            except UnicodeError as error:  # SQLite's complaint quotes the damaged bytes
-                raise _damage(path, "its layout cannot be read") from error
-            if path:
-                restrict(path, source)
-            yield database, records
+        except UnicodeError as error:  # SQLite's complaint quotes the damaged bytes
+            raise _damage(path, "its layout cannot be read") from error
+        if path:
+            restrict(path, *sources)
+        yield database, records
+
+
+@contextmanager
+def explained(path: Path | None) -> Iterator[None]:
+    """Turn SQLite's errors into ones that name the file, and say what to do."""
+    try:
+        yield
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
         if code == sqlite3.SQLITE_BUSY:
@@ -88,19 +120,21 @@ def connect(path: Path | None, source: Path) -> Iterator[tuple[sqlite3.Connectio
 
 
 @contextmanager
-def transaction(database: sqlite3.Connection) -> Iterator[None]:
-    """Make the block's changes together, with the optional tables in place."""
-    with database:
-        database.executescript(f"BEGIN; {EXTRAS}")
+def transaction(database: sqlite3.Connection, path: Path | None) -> Iterator[None]:
+    """Make the block's changes together. A file of format 1 is migrated in the same step."""
+    with explained(path), database:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        database.executescript(f"BEGIN; {EXTRAS} {TO_FORMAT_2 * (version < 2)}")
         yield
 
 
 def insert(database: sqlite3.Connection, record: Record) -> None:
     """Add a record and its checksum."""
     cells, audit = json.dumps(record.cells), int(record.audit)
-    answer = record.id, record.target, record.row, cells, record.label, audit
+    added = [getattr(record, name) for name in ADDED]
+    answer = record.id, record.target, record.row, cells, record.label, audit, *added
     details = json.dumps(record.ignored), record.copies, record.position
-    database.execute("INSERT INTO answers VALUES (?,?,?,?,?,?)", answer)
+    database.execute(f"INSERT INTO answers VALUES ({','.join('?' * len(answer))})", answer)
     database.execute(
         "INSERT INTO details VALUES (?,?,?,?,?)", (record.id, *details, _checksum(answer, details))
     )
@@ -111,11 +145,11 @@ def has_table(database: sqlite3.Connection, name: str) -> bool:
     return any(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))
 
 
-def recover(path: Path, source: Path) -> str:
+def recover(path: Path, *sources: Path) -> str:
     """Replace a damaged file by one with its readable answers, keep a copy of it, and say so."""
     content = path.read_bytes()
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
-        fresh.executescript(f"PRAGMA page_size = {PAGE}; {SCHEMA} {EXTRAS}")
+        fresh.executescript(f"PRAGMA page_size = {PAGE}; {SCHEMA} {EXTRAS} {TO_FORMAT_2}")
         blank = fresh.serialize()
         # The first 100 bytes are SQLite's header, and the rest of the first page is the layout.
         records = _salvage(blank[:100] + content[100:]) or _salvage(blank[:PAGE] + content[PAGE:])
@@ -126,7 +160,7 @@ def recover(path: Path, source: Path) -> str:
         names = (path.with_name(f"{path.name}.damaged{n or ''}") for n in count())
         kept = next(name for name in names if not name.exists())
         for destination, written in (kept, content), (path, fresh.serialize()):
-            with write_atomically(destination, path, source) as file:
+            with write_atomically(destination, path, *sources) as file:
                 file.write(written)
     return f"{len(records)} answers were recovered. The damaged file is kept as {kept}."
 
@@ -139,7 +173,7 @@ def _load(database: sqlite3.Connection, path: Path | None, new: bool) -> list[Re
         raise _damage(path, "it is empty or cut short")
     database.executescript("BEGIN EXCLUSIVE; COMMIT")
     if new:
-        database.executescript(f"BEGIN; {SCHEMA} {EXTRAS} COMMIT")
+        database.executescript(f"BEGIN; {SCHEMA} {EXTRAS} {TO_FORMAT_2} COMMIT")
     owner, version, pages, size = database.execute(
         "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count, "
         "pragma_page_size"
@@ -158,6 +192,8 @@ def _load(database: sqlite3.Connection, path: Path | None, new: bool) -> list[Re
         {d[0]: d for d in database.execute(_DETAILS)} if has_table(database, "details") else {}
     )
     answers = database.execute(f"{_ANSWERS} ORDER BY id").fetchall()
+    if len(database.execute(_ANSWERS).description) != 6 + len(ADDED) * (version > 1):
+        raise _damage(path, "its layout is not that of its format")
     targets = {target for (target,) in database.execute("SELECT target FROM sources")}
     records = [_record(answer, details.pop(answer[0], None)) for answer in answers]
     if details or not all(record and record.target in targets for record in records):
@@ -173,24 +209,26 @@ def _damage(path: Path | None, reason: str) -> DamageError:
 
 
 def _checksum(answer: Sequence[Any], details: Sequence[Any]) -> int:
-    return zlib.crc32(json.dumps([*answer, *details]).encode())
+    """Leave out what format 2 adds while it has its defaults, so that migrating changes no sum."""
+    counted = answer[:6] if tuple(answer[6:]) == _DEFAULTS else answer
+    return zlib.crc32(json.dumps([*counted, *details]).encode())
 
 
 def _record(answer: Sequence[Any], details: Sequence[Any] | None) -> Record | None:
     """Return the record in these rows of the two tables, unless it is damaged."""
-    number, target, row, cells, label, audit = answer
     with suppress(ValueError, TypeError, AttributeError):
-        cells = json.loads(cells)
-        texts = [target, *cells.values()]
+        number, target, row, cells, label, audit, *added = answer
+        cells, news = json.loads(cells), dict(zip(ADDED, added or _DEFAULTS, strict=True))
+        texts = [target, news["who"], news["source"], *cells.values()]
         sound = all(isinstance(text, str) for text in texts) and isinstance(row, int)
+        sound &= news["kind"] in ("answer", "change", "out") and news["weight"] > 0
         if sound and audit in (0, 1) and (label is None or (label.strip() and "\0" not in label)):
+            record = Record(number, target, row, cells, label, bool(audit), **news)
             if details is None:
-                return Record(number, target, row, cells, label, bool(audit))
+                return record
             if details[-1] == _checksum(answer, details[1:-1]):
-                ignored = json.loads(details[1])
-                return Record(
-                    number, target, row, cells, label, bool(audit), ignored, *details[2:-1]
-                )
+                ignored, copies, position = json.loads(details[1]), *details[2:-1]
+                return replace(record, ignored=ignored, copies=copies, position=position)
     return None
 
 

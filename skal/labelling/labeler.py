@@ -1,268 +1,375 @@
-"""Which row to ask about, and how the labelling is going. There is no user interface here."""
+"""A labelling job. The terminal, the page and the library all work through it."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
-from copy import copy, deepcopy
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.stats import binomtest
 
 from skal._arrays import Positions
-from skal._checks import require
-from skal._files import check_destination, write_atomically
+from skal._checks import require, require_count
+from skal._files import check_destination
+from skal.labelling import export
+from skal.labelling.audit import draw_audit
+from skal.labelling.labels import Labels
 from skal.labelling.model import TableModel
-from skal.labelling.store import Answer, Store, file_digest
-from skal.policy import PolicySource
-from skal.sheets import Table, check_writable, write_sheet
-from skal.sheets.classes import UNLABELLED
-from skal.sheets.table import ORIGIN
+from skal.labelling.planner import Planner
+from skal.labelling.progress import Progress
+from skal.labelling.store import Answer, Store
+from skal.learner import ActiveLearner
+from skal.policy import Policy, PolicySource
+from skal.sheets import Reading, Table, read_sheet, read_table, sheet_of
+from skal.sheets.cells import as_text
 from skal.sheets.text import key
+from skal.strategy import MetaRLQueryStrategy
 
-WINDOW = 10  # labels over which the change in predictions is measured
-WATCHED = 1000  # rows on which it is
-QUICK_ROWS, QUICK_LABELS = 2000, 100  # past either, a refit and a pick are a noticeable wait
-LABELS_FOR_A_PICK = 50  # so many labels let one more pick be made with no refit
+PathLike = str | os.PathLike[str]
+_open: "WeakValueDictionary[Path, Labeler]" = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
 class Question:
-    """A row to label, by its position in the sheet."""
-
-    position: int
-    audit: bool
-
-
-@dataclass(frozen=True)
-class Progress:
-    """How the labelling is going."""
-
-    counts: dict[str, int]  # of each class's training labels
-    change: tuple[float, int] | None  # the share of predictions that so many labels changed
-    n_audited: int
-    accuracy: tuple[float, float, float] | None  # on the audit, and its 95% interval
-
-
-class Labeler:
-    """Joins the labels in a table to the answers in a store, and asks for more.
-
-    Parameters
-    ----------
-    table : Table
-    store : Store
-    audit : int
-        Random rows are asked for until this many are held out. Those are never trained on.
-    policy : Policy, path or name
-    seed : int
+    """A row to label.
 
     Attributes
     ----------
-    classes : Classes
+    position : int
+        Among the table's rows, from 0.
+    audit : bool
+        Whether its label is to be held out.
+    weight : float
+        Of an audit row, as `draw_audit` gives it.
+    """
+
+    position: int
+    audit: bool = False
+    weight: float = 1.0
+
+
+class Labeler:
+    """Asks for a table's labels, saves each answer at once, and ends with a model.
+
+    In a notebook it displays as a page to label in.
+
+    Parameters
+    ----------
+    data : data frame or path
+        A pandas or polars frame, a file that ``skal label`` reads, or a folder of pictures.
+    target : str
+        The column of labels. It may be partly filled, empty or absent.
+    answers : path or False
+        Where answers are saved; by default ``FILE.skal``. A frame needs one, or `False` to save
+        nothing. Opening it again, as by running a cell twice, closes the earlier labeler.
+    classes : list of str
+        Classes to offer before any row has them.
+    audit : int
+        Rows are asked for until this many are held out to test on. It can be raised later.
+    find : str, optional
+        Ask for the rows likeliest to be of this class.
+    encoder
+        As in `FewLabelClassifier`.
+    by : str
+        Who is answering.
+    policy, seed
+        Of the picks.
+    accept_changes, recover, **reading
+        The command's options of those names, such as ``ignore=["notes"]``.
+
+    Attributes
+    ----------
+    notes : list of str
+        What was assumed in reading the table.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skal import Labeler
+    >>> iris = load_iris(as_frame=True)
+    >>> with Labeler(iris.data, "species", answers=False) as labeler:
+    ...     for _ in range(12):
+    ...         question = labeler.next()
+    ...         labeler.answer(question, iris.target_names[iris.target[question.position]])
+    ...     labeler.learner.score(iris.data, iris.target_names[iris.target]) > 0.85
+    True
     """
 
     def __init__(
         self,
-        table: Table,
-        store: Store,
+        data: Any,
+        target: str,
+        answers: PathLike | Literal[False] | None = None,
+        *,
+        classes: Iterable[Any] = (),
         audit: int = 0,
+        find: Any = None,
+        encoder: Any = "auto",
+        by: str = "",
         policy: PolicySource = "default",
         seed: int = 0,
+        accept_changes: bool = False,
+        recover: bool = False,
+        **reading: Any,
     ) -> None:
-        self.table, self.store, self._audit_size = table, store, audit
-        self._model = TableModel(table.features, policy, seed)
-        self._given = table.codes != UNLABELLED
-        self._shuffled = np.random.default_rng(seed).permutation(len(self._given))
-        self._watched: dict[int, Positions] = {}  # predictions, by the number of training labels
-        self._undone: Question | None = None
-        self._read: list[Answer] | None = None  # the answers as they were last read
-        self._taught = self._fitted = b"?"  # name the training labels, and those of the model
-        self._queue: list[int] = []
-        self._coming: Future[tuple[TableModel, dict[int, Positions], Positions]] | None = None
-        self._worker = ThreadPoolExecutor(1)
-        self._catch_up(refit=False)
+        require(isinstance(target, str) and key(target), "target must be a column's name")
+        require(not isinstance(classes, str), "classes must be a list of names")
+        require_count("audit", audit, 0)
+        strategy = MetaRLQueryStrategy(Policy.resolve(policy), random_state=seed)
+        self.table = data if isinstance(data, Table) else _read(data, Reading(target, **reading))
+        self.audit, self.by, self._seed = audit, by, seed
+        self.find = None if find is None else str(find)
+        self._named = list(map(as_text, classes))
+        require(
+            all(key(as_text(name)) for name in [*self._named, find] if name is not None),
+            "A class's name cannot be blank",
+        )
+        self._index = data.index if hasattr(data, "iloc") else None
+        self._model = TableModel(self.table, encoder, strategy, self.find)
+        self._planner, self._closing = Planner(self._model), ExitStack()
+        self._asked: Question | None = None
+        self._labels: Labels | None = None
+        self._widget: Any = None
 
-    def next(self) -> Question | None:
-        """Return what to ask, or `None` if no row is left."""
-        self._catch_up(refit=False)
-        if self._undone:
-            return self._undone
-        if audit := len(self._audit) < self._audit_size:
-            open_rows = self._codes == UNLABELLED
-            open_rows[self._skipped] = False
-            picks = self._shuffled[open_rows[self._shuffled]]
-        else:
-            picks = self._pick_ahead() if self._is_slow() else self.pick(1)
-        return Question(int(picks[0]), audit) if len(picks) else None
+        path = self._answers_path(answers)
+        if path and (earlier := _open.get(path.resolve())):
+            earlier.close()
+        self.store = self._closing.enter_context(
+            Store.open(path, self.table, accept_changes, recover)
+        )
+        self._closing.callback(self._planner.close)
+        self.notes = [*self.table.sheet.notes, *self.table.notes, *self.store.notes]
+        if self.find is not None:
+            self._name_sought(self.find)
+        if path:
+            _open[path.resolve()] = self
+
+    @property
+    def labels(self) -> Labels:
+        """Each row's label, as of now."""
+        self.store.check_open()
+        if self._labels is None or self._labels.answers != tuple(self.store.answers):
+            self._labels = Labels(self.table, self.store.answers, self._named)
+        return self._labels
+
+    @property
+    def learner(self) -> ActiveLearner:
+        """The model of every label but the audit's. It predicts for data frames."""
+        return self._model.fit(self.labels).learner
+
+    def next(self, patience: float | None = None) -> Question | None:
+        """Return the row to label, which stays the same until it is answered, or else `None`.
+
+        Parameters
+        ----------
+        patience : float, optional
+            If a refit takes more seconds than this, a model that is a few answers behind picks.
+        """
+        labels, asked = self.labels, self._asked
+        wants_audit = len(labels.audit) < self.audit
+        if asked is None or not labels.is_open()[asked.position] or wants_audit > asked.audit:
+            if wants_audit:
+                self._asked = self._audit_question(labels, patience)
+            else:
+                row = self._planner.pick(labels, patience)
+                self._asked = None if row is None else Question(row)
+        return self._asked
 
     def pick(self, count: int) -> Positions:
-        """Return up to ``count`` rows to learn from.
+        """Return the positions of up to ``count`` rows to label together."""
+        labels = self.labels
+        rows = np.flatnonzero(labels.is_open() & ~self._model.copies(labels.skipped))
+        return self._model.fit(labels).pick(rows, count, labels.out.tolist())
 
-        An audit row's copies are among them. Rows that get predictions have their copies learned
-        from, so the audit is only like them if its rows do too.
+    def suggestions(self, position: int) -> dict[str, float]:
+        """Return the probability of each class for a row, likeliest first, if there is a model."""
+        plan = self._planner.plan
+        fitted = plan.fitted if plan else self._model.fit(self.labels)
+        if not fitted.can_predict:
+            return {}
+        is_planned = plan and position in plan.picks
+        chances = (
+            plan.picks[position] if plan and is_planned else fitted.chances(np.array([position]))[0]
+        )
+        classes, order = self.labels.classes, np.argsort(-chances, kind="stable")
+        return {fitted.names[c]: float(chances[c]) for c in order if fitted.names[c] in classes}
+
+    def answer(self, question: Question | int, label: Any) -> None:
+        """Save a label, or `None` to skip the row. It is on disk when this returns.
+
+        If the row has another label, that stays, and the two are in dispute until a `change`.
         """
-        self._catch_up()
-        return self._model.pick(np.flatnonzero(self._open_rows()), count)
+        question = question if isinstance(question, Question) else Question(question)
+        is_searched = question == self._asked and not question.audit
+        self.store.add(
+            self._checked(question.position),
+            None if label is None else self.spelt(label),
+            question.audit,
+            weight=question.weight,
+            who=self.by,
+            sought=self.find if is_searched else None,
+        )
 
-    def answer(self, question: Question, label: str | None) -> None:
-        """Save a label, or `None` to skip the row. It is on disk when this returns."""
-        if label is not None:
-            require(key(label), "A label cannot be blank")
-            label = self.classes.names[self.classes.code_typed(label)]
-        self.store.add(question.position, label, question.audit)
-        self._undone = None
+    def change(self, position: int, label: Any) -> None:
+        """Replace or confirm a row's label. The earlier one stays on record, for `undo`."""
+        self.store.add(self._checked(position), self.spelt(label), kind="change", who=self.by)
 
     def undo(self) -> Answer:
-        """Take back the latest answer, and return it. Its row is the next question."""
-        require(self.store.answers, "There is nothing to undo")
-        position = self.store.answers[-1].position
+        """Take back the latest answer or change that was given here, and return it."""
+        answer = self.undoable()
+        if answer is None:
+            raise ValueError("There is nothing to undo.")
         require(
-            not self._given[position],
-            f"The label of row {self.table.sheet.row_numbers[position]} is now in the table; "
-            "change it there",
+            self.labels.counts(answer),
+            f"The label of row {self.table.sheet.row_numbers[answer.position]} is now in the "
+            "table; change it there",
         )
-        answer = self.store.undo()
-        self._undone, self._coming = Question(position, answer.audit), None
+        self.store.remove([answer])
+        if self.labels.is_open()[answer.position]:
+            self._asked = Question(answer.position, answer.audit, answer.weight)
         return answer
 
-    def progress(self, wait: bool = True) -> Progress:
-        """Count the labels, and test the model. Without ``wait``, it may be a few labels behind."""
-        self._catch_up(refit=wait or not self._is_slow())
-        counts = np.bincount(self._codes[self._training], minlength=len(self.classes.names))
-        change = accuracy = None
-        if len(self._watched) > 1:
-            first, last = min(self._watched), max(self._watched)
-            change = float(np.mean(self._watched[first] != self._watched[last])), last - first
-        if len(self._audit) and self._model.can_predict:
-            accuracy = self._accuracy()
-        by_name = dict(zip(self.classes.names, counts.tolist(), strict=True))
-        return Progress(by_name, change, len(self._audit), accuracy)
+    def undoable(self) -> Answer | None:
+        """Return what `undo` would take back. Colleagues' answers are changed, and not undone."""
+        own = (a for a in reversed(self.store.answers) if a.kind != "out" and not a.source)
+        return next(own, None)
 
-    def results(self) -> dict[str, Any]:
-        """Return the label column with the answers in it, and predictions for its other rows."""
-        self._catch_up()
-        cells = np.array([*self.classes.cells, None], dtype=object)  # UNLABELLED indexes the last
-        origin, predictions, confidence = np.full((3, len(self._codes)), None)
-        origin[self._codes != UNLABELLED] = "answer"
-        origin[self._given] = self.table.origins[self._given]
-        origin[self._audit] = "audit"
-        if self._model.can_predict:
-            rest = np.flatnonzero(self._codes == UNLABELLED)
-            codes, probability = self._model.predict(rest)
-            predictions[rest], confidence[rest] = cells[codes], probability.round(3)
-        return {
-            self.table.target: np.where(self._given, self.table.labels, cells[self._codes]),
-            ORIGIN: origin,
-            "skal_prediction": predictions,
-            "skal_confidence": confidence,
-        }
+    def history(self) -> list[int]:
+        """Return the positions of the rows that were answered or skipped, latest first."""
+        answered = (a.position for a in reversed(self.store.answers) if a.kind != "out")
+        return list(dict.fromkeys(answered))
 
-    def check_export(self, path: Path, overwrite: bool = False) -> None:
-        """Insist that ``path`` can be written, and holds nobody's work."""
-        check_writable(self.table.sheet, path)
-        check_destination(path, self.store.path)
-        occupied = path.exists() and path.stat().st_size
-        require(
-            overwrite or not occupied or self.store.has_exported(file_digest(path)),
-            f"{path} was changed since it was exported, or is not from these answers, so it is "
-            "left as it is. Export to another name, or pass --overwrite",
+    def doubts(self, count: int = 20) -> list[int]:
+        """Return the positions of labelled rows that deserve a second look.
+
+        Disputed rows come first. Then come those whose label is least likely to a model that was
+        not taught it, unless they have had a `change`. Audit rows are left out: correcting only
+        those that the model gets wrong would flatter it.
+        """
+        labels = self.labels
+        chances = self._model.held_out_chances(labels)
+        order = np.argsort(chances, kind="stable")
+        doubted = labels.training[order[chances[order] < 0.5]].tolist()
+        checked = {a.position for a in labels.answers if a.kind == "change"}
+        rows = [*labels.disputed, *(row for row in doubted if row not in checked)]
+        return list(dict.fromkeys(rows))[:count]
+
+    def progress(self, patience: float | None = None) -> Progress:
+        """Count the labels and test the model. ``patience`` is as in `next`."""
+        labels = self.labels
+        names = labels.classes.names
+        counts = np.bincount(labels.codes[labels.training], minlength=len(names)).tolist()
+        counted = Progress(
+            dict(zip(names, counts, strict=True)),
+            n_audited=len(labels.audit),
+            n_out=len(labels.out),
+            n_disputed=len(labels.disputed),
+            sought=self.find,
+        )
+        if (survey := self._planner.surveyed(labels, patience)) is None:
+            return counted
+        return replace(
+            counted,
+            signals=survey.signals,
+            audit=survey.audit,
+            recall=survey.recall,
+            unpredicted=tuple(survey.unpredicted),
+            is_current=survey.labels is labels,
         )
 
-    def export(self, path: Path, overwrite: bool = False) -> None:
-        """Write the table with its `results`."""
-        self.check_export(path, overwrite)
-        with write_atomically(path, self.table.sheet.path) as file:
-            write_sheet(self.table.sheet, self.results(), file, path.suffix)
-            file.flush()
-            self.store.add_export(file_digest(Path(file.name)))
-            self.check_export(path, overwrite)  # writing takes time, in which people save
+    def results(self) -> Any:
+        """Return a pandas frame with the labels, their origins, and the other rows' predictions."""
+        import pandas as pd
+
+        return pd.DataFrame(self._results(), self._index, dtype=object)
+
+    def export(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write the table with its `results`, as CSV, TSV, JSON Lines, xlsx or Parquet."""
+        export.check_export(self.table, self.store, Path(path), overwrite)
+        export.write_table(self.store, self._results(), Path(path), overwrite)
+
+    def save_model(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write the `learner` for `ActiveLearner.load`. The file holds rows of the table."""
+        export.check_replaceable(self.store, Path(path), overwrite)
+        export.write_model(self.store, self._model.fit(self.labels), Path(path), overwrite)
+
+    def spelt(self, label: Any) -> str:
+        """Return a label as its class is spelt, or tidied if the class is new."""
+        text = as_text(label)
+        require(key(text) and "\0" not in text, "A label cannot be blank")
+        classes = deepcopy(self.labels.classes)
+        return classes.names[classes.code_typed(text)]
 
     def close(self) -> None:
-        """Wait for any work that was started ahead."""
-        self._worker.shutdown(cancel_futures=True)
+        """Let other programs have the answers. Each was saved when it was given."""
+        self._closing.close()
 
-    def _is_slow(self) -> bool:
-        return len(self._codes) > QUICK_ROWS or len(self._training) > QUICK_LABELS
+    def __enter__(self) -> Self:
+        return self
 
-    def _open_rows(self) -> NDArray[np.bool_]:
-        return (self._codes == UNLABELLED) & ~self._model.copies(self._skipped)
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
-    def _pick_ahead(self) -> Positions:
-        """Serve picks from a queue. The next ones are worked out while a person reads these."""
-        open_rows = self._open_rows()
-        self._queue = [row for row in self._queue if open_rows[row]]
-        while not self._queue and open_rows.any():
-            model, watched, picks = (self._coming or self._plan(open_rows)).result()
-            self._queue, self._coming = [row for row in picks if open_rows[row]], None
-            if self._fitted != self._taught:
-                self._model, self._watched, self._fitted = model, watched, b"?"
-        self._coming = self._coming or self._plan(open_rows)
-        return np.array(self._queue[:1], dtype=np.intp)
+    def __repr__(self) -> str:
+        source = self.table.sheet.path.name if self.table.sheet.files else "a data frame"
+        return (
+            f"<Labeler of {self.table.target!r} in {source}: {len(self.history())} rows answered>"
+        )
 
-    def _plan(self, open_rows: NDArray[np.bool_]) -> "Future[Any]":
-        model, watched, training = copy(self._model), self._watched, self._training
-        codes, candidates = self._codes[training], np.flatnonzero(open_rows)
-        count, waiting = min(1 + len(training) // LABELS_FOR_A_PICK, 20), np.array(self._queue)
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        from skal.labelling.page.widget import make_widget
 
-        def plan() -> Any:
-            seen = self._fit(model, training, codes, watched)
-            return model, seen, model.pick(candidates, count, waiting)
+        self._widget = self._widget or make_widget(self)
+        return self._widget._repr_mimebundle_(**options)
 
-        return self._worker.submit(plan)
+    def _name_sought(self, name: str) -> None:
+        """Keep a class that is searched for, even while no row has it."""
+        if name not in (classes := self.labels.classes):
+            meant = classes.lookalike(name)
+            self.notes.append(
+                f"No row is {name!r} yet." + f" Did you mean {meant!r}?" * bool(meant)
+            )
+        self._named, self._labels = [*self._named, name], None
 
-    def _accuracy(self) -> tuple[float, float, float]:
-        """Return the accuracy on the audit, and an interval for that on the unlabelled rows.
+    def _results(self) -> dict[str, Any]:
+        return export.results(self.table, self.labels, self._model.fit(self.labels))
 
-        Picking takes hard rows from those, and none from the audit. So Wilson's upper end is raised
-        to what the rest would score if the picked rows had been right only by chance.
-        """
-        hits = self._model.predict(self._audit)[0] == self._codes[self._audit]
-        low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-        picked = np.count_nonzero(self.table.origins[self._training] != "file")
-        if rest := np.count_nonzero(self._codes == UNLABELLED):
-            high += max(high - 1 / len(self.classes.names), 0) * picked / rest
-        return float(hits.mean()), float(low), min(float(high), 1.0)
+    def _audit_question(self, labels: Labels, patience: float | None) -> Question | None:
+        """Draw by the latest model. The row's weight keeps the audit fair to any later one."""
+        is_open = labels.is_open()
+        if len(np.unique(labels.codes[labels.training])) > 1:
+            survey = self._planner.surveyed(labels, patience) or self._planner.surveyed(
+                labels, None
+            )
+            if survey and (left := is_open[survey.sample]).any():
+                seed, n_drawn = self._seed, len(labels.audit)
+                (at,), (weight,) = draw_audit(survey.chances[left], 1, seed, n_drawn)
+                return Question(int(survey.sample[left][at]), True, round(float(weight), 4))
+        shuffled = np.random.default_rng(self._seed).permutation(len(is_open))
+        return next((Question(int(row), True) for row in shuffled[is_open[shuffled]]), None)
 
-    def _catch_up(self, refit: bool = True) -> None:
-        """Read the answers if they have changed, and refit on all labels but the audit's."""
-        if self._read != self.store.answers:
-            self._read = None  # in case of Ctrl-C
-            self._read_answers()
-            self._read = list(self.store.answers)
-        if refit and self._fitted != self._taught:
-            self._fitted, codes = b"?", self._codes[self._training]
-            self._watched = self._fit(self._model, self._training, codes, self._watched)
-            self._fitted = self._taught
+    def _checked(self, position: int) -> int:
+        require_count("A row's position", position, 0)
+        count = len(self.table.codes)
+        require(position < count, f"There is no row at position {position}; the table has {count}")
+        return int(position)
 
-    def _read_answers(self) -> None:
-        """Work out each row's label. One in the table overrules an answer."""
-        self.classes = deepcopy(self.table.classes)  # so that a mistyped class goes when undone
-        self._codes, audited = self.table.codes.copy(), self.table.origins == "audit"
-        taught, skipped, codes = [], [], {}
-        for answer in self.store.answers:
-            audited[answer.position] |= answer.audit and answer.label is not None
-            if answer.label is None:
-                skipped += [answer.position] * (not self._given[answer.position])
-            elif not self._given[answer.position]:
-                if answer.label not in codes:
-                    codes[answer.label] = self.classes.code_typed(answer.label)
-                self._codes[answer.position] = codes[answer.label]
-                taught.append(answer.position)
-        order = np.r_[np.flatnonzero(self._given), taught].astype(np.intp)
-        self._training, self._audit = order[~audited[order]], np.flatnonzero(audited)
-        self._skipped = np.array(skipped, dtype=np.intp)
-        self._taught = np.r_[self._training, self._codes[self._training]].tobytes()
+    def _answers_path(self, answers: PathLike | Literal[False] | None) -> Path | None:
+        if answers is False:
+            return None
+        files = self.table.sheet.files
+        require(
+            answers is not None or files,
+            'Say where to save the answers, as in answers="labels.skal", or pass answers=False',
+        )
+        path = Store.default_path(files[0]) if answers is None else Path(answers)
+        check_destination(path, *files)
+        return path
 
-    def _fit(
-        self, model: TableModel, rows: Positions, codes: Positions, watched: dict[int, Positions]
-    ) -> dict[int, Positions]:
-        """Fit ``model``. Return the watched rows' predictions since about `WINDOW` labels ago."""
-        count = len(rows)
-        oldest = max((n for n in watched if n <= count - WINDOW), default=0)
-        watched = {n: seen for n, seen in watched.items() if oldest <= n < count}
-        for n in [count - WINDOW] * (not watched and count > WINDOW) + [count]:
-            model.fit(rows[:n], codes[:n])
-            if model.can_predict:
-                watched[n] = model.predict(self._shuffled[:WATCHED])[0]
-        return watched
+
+def _read(data: Any, reading: Reading) -> Table:
+    is_path = isinstance(data, str | os.PathLike)
+    return read_table(read_sheet(Path(data), reading) if is_path else sheet_of(data), reading, True)

@@ -62,8 +62,9 @@ def locate(
 
 def _same(record: Record, position: int, sheet: Sheet, columns: dict[str, int]) -> bool:
     """Say whether a row is spelt as it was. Without details, a merged cell was saved as blank."""
-    row, above = sheet.texts[position], sheet.texts[position - 1]
     merged = sheet.origin.has_merged_cells and record.position is None
+    row = sheet.texts[position]
+    above = sheet.texts[position - 1] if merged else row
     return all(
         (index := columns.get(name)) is not None
         and (row[index] == text or (merged and not text and row[index] == above[index]))

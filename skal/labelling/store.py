@@ -2,10 +2,11 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,18 +14,30 @@ from skal._checks import require
 from skal.labelling import database as db
 from skal.labelling.matching import locate
 from skal.sheets import Table
+from skal.sheets.classes import UNLABELLED
 from skal.sheets.columns import OWN_PREFIX
 from skal.sheets.text import key
 
 
 @dataclass(frozen=True)
 class Answer:
-    """What someone said of the row at ``position`` in the sheet."""
+    """What was said of the row at ``position`` in the sheet, or done with it."""
 
-    id: int
     position: int
-    label: str | None  # `None` for a skip
-    audit: bool
+    label: str | None  # `None` for a skip, or for a row that is handed out
+    audit: bool = False
+    kind: str = "answer"  # or a "change", which overrules earlier labels, or "out", to a colleague
+    who: str = ""
+    source: str = ""  # the name of the colleague's sheet
+    weight: float = 1.0  # of an audit row
+    sought: str | None = None  # the class that a search asked about the row for
+    # The store fills in the rest.
+    given: str | None = None  # the table's own label at the time
+    row: int = 0  # its number at the time
+    id: int = 0
+
+
+_SHARED = [field.name for field in fields(Answer) if field.name != "position"]  # with a `Record`
 
 
 class Store:
@@ -36,24 +49,32 @@ class Store:
     answers : list of Answer
         Oldest first.
     notes : list of str
+    columns : dict of str to int
+        The columns by which a row is known, and their positions.
+    ignored : list of str
+        Those of them that only tell equal rows apart.
     """
 
     def __init__(self, path: Path | None, database: sqlite3.Connection, table: Table) -> None:
         self.path, self._database = path, database
-        self._sheet, self._target = table.sheet, key(table.target)
-        self._columns = {
+        self._table, self.sheet, self._target = table, table.sheet, key(table.target)
+        self.columns = {
             key(name): index
             for index, name in enumerate(table.sheet.names)
             if key(name) != self._target and not key(name).startswith(OWN_PREFIX)
         }
-        self._ignored = [name for name, index in self._columns.items() if index in table.ignored]
-        self._digest = file_digest(table.sheet.path)
+        self.ignored = [name for name, index in self.columns.items() if index in table.ignored]
+        is_file = self.sheet.files and self.sheet.path.is_file()
+        self._digest = file_digest(self.sheet.path) if is_file else ""
+        self._firsts: dict[int, int] = {}  # by position, the id that ties a row's records together
+        self._is_open = True
         self.answers: list[Answer] = []
         self.notes: list[str] = []
 
     @staticmethod
     def default_path(source: Path) -> Path:
         """Return where a source's answers go unless the user says otherwise."""
+        source = source if source.name not in ("", "..") else source.resolve()
         return source.with_name(f"{source.name}.skal")
 
     @classmethod
@@ -65,51 +86,95 @@ class Store:
         notes = []
         if recover and path:
             try:
-                with db.connect(path, table.sheet.path):
+                with db.connect(path, *table.sheet.files):
                     pass
             except db.DamageError:
-                notes.append(db.recover(path, table.sheet.path))
-        with db.connect(path, table.sheet.path) as (database, records):
+                notes.append(db.recover(path, *table.sheet.files))
+        with db.connect(path, *table.sheet.files) as (database, records):
             store = cls(path, database, table)
             store.notes += notes
             store._match(records, accept_changes)
-            yield store
+            try:
+                yield store
+            finally:
+                store._is_open = False
 
-    def add(self, position: int, label: str | None, audit: bool) -> None:
+    def check_open(self) -> None:
+        """Insist that the file has not been closed."""
+        require(
+            self._is_open,
+            "This labeler was closed, or its answers were opened again; they are all saved",
+        )
+
+    def add(self, position: int, label: str | None, audit: bool = False, **details: Any) -> None:
         """Record an answer. It is on disk when this returns."""
-        texts, row = self._sheet.texts, int(self._sheet.row_numbers[position])
-        cells = {name: texts[position, index] for name, index in self._columns.items()}
-        details = self._ignored, self._count_copies(cells) if self._ignored else 1, int(position)
-        with db.transaction(self._database):
-            (last,) = self._database.execute("SELECT max(id) FROM answers").fetchone()
-            record = db.Record((last or 0) + 1, self._target, row, cells, label, audit, *details)
-            self._database.execute(
-                "REPLACE INTO sources VALUES (?,?)", (self._target, self._digest)
-            )
-            db.insert(self._database, record)
-        self.answers.append(Answer(record.id, position, label, audit))
+        self.add_all([Answer(position, label, audit, **details)])
 
-    def undo(self) -> Answer:
-        """Take back the latest answer, and return it."""
-        self._database.execute("DELETE FROM answers WHERE id = ?", (self.answers[-1].id,))
-        return self.answers.pop()
+    def add_all(self, answers: Iterable[Answer]) -> None:
+        """Record all of some answers, or none."""
+        saved, firsts = [], dict(self._firsts)
+        with self._transaction():
+            (last,) = self._database.execute("SELECT max(id) FROM answers").fetchone()
+            for number, answer in enumerate(answers, (last or 0) + 1):
+                saved.append(self._insert(answer, number, firsts.get(answer.position)))
+                firsts.setdefault(answer.position, number)
+            source = self._target, self._digest
+            self._database.execute("REPLACE INTO sources VALUES (?,?)", source)
+        self.answers += saved
+        self._firsts = firsts
+
+    def remove(self, answers: Iterable[Answer]) -> None:
+        """Take some answers back."""
+        gone = {answer.id for answer in answers}
+        with self._transaction():
+            self._database.executemany("DELETE FROM answers WHERE id = ?", zip(gone))
+        self.answers = [answer for answer in self.answers if answer.id not in gone]
+        self._firsts = {one.position: self._firsts[one.position] for one in self.answers}
 
     def add_export(self, digest: str) -> None:
         """Remember that a file with this digest holds nothing but what skal wrote."""
-        with db.transaction(self._database):
+        with self._transaction():
             self._database.execute("INSERT INTO exports VALUES (?)", (digest,))
 
     def has_exported(self, digest: str) -> bool:
         """Say whether `add_export` was given this digest."""
+        self.check_open()
         select = "SELECT 1 FROM exports WHERE digest = ?"
         known = db.has_table(self._database, "exports")
         return known and any(self._database.execute(select, (digest,)))
 
+    def _transaction(self) -> AbstractContextManager[None]:
+        self.check_open()
+        return db.transaction(self._database, self.path)
+
+    def _insert(self, answer: Answer, number: int, first: int | None) -> Answer:
+        position, code = int(answer.position), self._table.codes[answer.position]
+        answer = replace(
+            answer,
+            position=position,
+            given=None if code == UNLABELLED else self._table.classes.names[code],
+            row=int(self.sheet.row_numbers[position]),
+            id=number,
+        )
+        texts = self.sheet.texts[position]
+        cells = {name: texts[index] for name, index in self.columns.items()}
+        record = db.Record(
+            target=self._target,
+            cells=cells,
+            ignored=self.ignored,
+            copies=self._count_copies(cells) if self.ignored else 1,
+            position=position,
+            first=first,
+            **{name: getattr(answer, name) for name in _SHARED},
+        )
+        db.insert(self._database, record)
+        return answer
+
     def _count_copies(self, cells: dict[str, str]) -> int:
         """Count the rows that differ from ``cells`` in ignored columns at most."""
-        rows = np.arange(len(self._sheet.texts))
-        for name in (name for name in cells if name not in self._ignored):
-            rows = rows[self._sheet.texts[rows, self._columns[name]] == cells[name]]
+        rows = np.arange(len(self.sheet.texts))
+        for name in (name for name in cells if name not in self.ignored):
+            rows = rows[self.sheet.texts[rows, self.columns[name]] == cells[name]]
         return len(rows)
 
     def _match(self, records: list[db.Record], accept_changes: bool) -> None:
@@ -117,13 +182,18 @@ class Store:
         if others := sorted({record.target for record in records} - {self._target}):
             self.notes.append(f"The answers for other targets, {others}, are not used.")
         saved, lost = [record for record in records if record.target == self._target], []
-        positions = locate(saved, self._sheet, self._columns, [*self._ignored, *others])
-        for record, position in zip(saved, positions, strict=True):
-            if position is not None:
-                self.answers.append(Answer(record.id, position, record.label, record.audit))
-            elif record.label is not None:
+        leaders = {record.first or record.id: record for record in reversed(saved)}
+        ordered = sorted(leaders.items())
+        found = locate([one for _, one in ordered], self.sheet, self.columns, self.ignored + others)
+        positions = {first: at for (first, _), at in zip(ordered, found, strict=True)}
+        self._firsts = {at: first for first, at in positions.items() if at is not None}
+        for record in saved:
+            if (position := positions[record.first or record.id]) is not None:
+                shared = {name: getattr(record, name) for name in _SHARED}
+                self.answers.append(Answer(position, **shared))
+            elif record.label is not None and record.row not in lost:
                 lost.append(record.row)
-        source = self._sheet.path
+        source = self.sheet.path
         require(
             accept_changes or not lost,
             f"{source} has changed: {len(lost)} of the rows answered are edited or gone (they were "

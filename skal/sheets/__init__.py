@@ -2,10 +2,12 @@
 
 from skal.sheets.classes import Classes
 from skal.sheets.files import is_table
+from skal.sheets.frames import sheet_of
 from skal.sheets.grid import Reading
+from skal.sheets.parts import read_parts
 from skal.sheets.sheet import Sheet, read_sheet
 from skal.sheets.table import Table, read_table
-from skal.sheets.write import check_writable, write_csv, write_sheet
+from skal.sheets.write import check_writable, write_csv, write_parts, write_sheet
 
 __all__ = [
     "Classes",
@@ -14,8 +16,11 @@ __all__ = [
     "Table",
     "check_writable",
     "is_table",
+    "read_parts",
     "read_sheet",
     "read_table",
+    "sheet_of",
     "write_csv",
+    "write_parts",
     "write_sheet",
 ]

@@ -1,14 +1,16 @@
 """Labels as people type them."""
 
 import re
+from difflib import get_close_matches
 from typing import Any
 
 from skal.inputs.labels import check_class_count
 from skal.sheets.cells import as_cell, as_text
-from skal.sheets.text import plain, tidy, unguarded
+from skal.sheets.text import key, plain, tidy, unguarded
 
 UNLABELLED = -1
 _NEEDLESS_DECIMALS = re.compile(r"^(-?\d+)[.,]0{1,2}$")  # a column with gaps is often saved so
+_DIGITS = re.compile(r"\d+").findall
 _SYMBOL = re.compile(r"\b[a-zμ][A-ZΩ]\w?\b")  # nobody types mW or kPa so by accident
 
 
@@ -31,6 +33,19 @@ class Classes:
 
     def __contains__(self, label: Any) -> bool:
         return self._identity(label) in self._codes
+
+    def same(self, label: Any, other: Any) -> bool:
+        """Say whether two labels name one class."""
+        return label == other or self._identity(label) == self._identity(other)
+
+    def lookalike(self, label: str) -> str | None:
+        """Return the class that a new label may be a misspelling or the start of."""
+        names, typed = {key(name): name for name in self.names}, key(label)
+        if any(character.isdigit() for character in typed):  # "tier 2" is no slip for "tier 1"
+            names = {k: n for k, n in names.items() if _DIGITS(k) == _DIGITS(typed)}
+        begun = [name for name in names if name.startswith(typed)]
+        close = begun if len(begun) == 1 else get_close_matches(typed, names, 1, 0.65)
+        return names[close[0]] if close else None
 
     def code(self, label: Any) -> int:
         """Return the code of a cell, which may be a new class."""

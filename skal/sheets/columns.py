@@ -1,9 +1,11 @@
 """Decide what each column holds, and turn its text into values that a model can take."""
 
+import os
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,15 +13,22 @@ from numpy.typing import NDArray
 
 from skal._arrays import Floats
 from skal._checks import require
+from skal.inputs.pictures import names_pictures, resolve_paths
 from skal.sheets.dates import ORDERS, read_dates
 from skal.sheets.grid import Reading
-from skal.sheets.ids import is_id
+from skal.sheets.ids import is_id, is_named_like_id
 from skal.sheets.numbers import read_numbers
 from skal.sheets.sheet import Sheet
-from skal.sheets.text import BLANKS, key, plain
+from skal.sheets.text import BLANKS, key, plain, unguarded
 
 OWN_PREFIX = "skal_"  # of the columns that skal writes; predictions must never become features
 MOSTLY = 0.8  # the share of a column's filled cells that makes it numbers, or dates
+_TITLES = {
+    "number": "Numbers",
+    "date": "Dates",
+    "text": "Text or categories",
+    "picture": "Pictures",
+}
 _ALREADY_PLAIN = re.compile(r"[!-&(-~]*")  # ASCII with no space or apostrophe
 _PADDED_CODE = re.compile(r"0\d{2,}")  # such as a postcode
 
@@ -29,6 +38,7 @@ class Features:
     """The columns to learn from: floats for numbers and dates, and tidy text for the rest."""
 
     frame: Any  # a pandas DataFrame
+    kinds: dict[str, str]  # such as "text", "picture", "number ." or "date day-first"
     notes: list[str]
 
 
@@ -39,56 +49,72 @@ def read_features(
     import pandas as pd
 
     columns = [
-        _Column(name, sheet.texts[:, index], sheet.row_numbers)
+        _Column(sheet, index)
         for index, name in enumerate(sheet.names)
         if index not in left_out and not key(name).startswith(OWN_PREFIX)
     ]
-    unsure = (one for one in columns if sheet.find(one.name) not in kept)
-    ids = [one for one in unsure if is_id(one.name, one.texts, len(one.cells))]
-    columns = [one for one in columns if one not in ids and any(one.texts)]
+    ids = [one for one in columns if sheet.find(one.name) not in kept and one.is_id]
+    columns = [one for one in columns if one not in ids and (one.is_parsed or any(one.texts))]
     require(columns, f"{sheet.path} has no column to learn from, besides labels and ids")
 
     # Only a semicolon gives cause to doubt that "1.234" is a little over one.
-    marks = _agreed([one.numbers for one in columns], reading.decimal)
-    marks = {"."} if len(marks) > 1 and sheet.origin.delimiter != ";" else marks
-    orders = _agreed([one.dates for one in columns if not one.numbers], reading.dates)
+    marks = _agreed([one.numbers for one in columns if not one.is_parsed], reading.decimal)
+    marks = {"."} if len(marks) != 1 and sheet.origin.delimiter != ";" else marks
+    others = [one for one in columns if not (one.is_parsed or one.numbers)]
+    orders = _agreed([one.dates for one in others], reading.dates)
     values: dict[str, Any] = {}
-    kinds: dict[str, list[str]] = {"Numbers": [], "Dates": [], "Text or categories": []}
+    kinds: dict[str, str] = {}
     notes: list[str] = []
     for one in columns:
-        if one.numbers:
-            kind, read = "Numbers", one.choose(one.numbers, marks, "--decimal . or --decimal ,")
-        elif one.dates:
-            options = "--dates day-first or --dates month-first"
-            kind, read = "Dates", one.choose(one.dates, orders, options)
-        else:
-            kind, read = "Text or categories", np.array(one.texts, dtype=object)
-        values[one.name] = pd.Series(read[one.codes], dtype=read.dtype)
-        kinds[kind].append(one.name)
-        notes += one.unread(read, kind)
-    kinds["Left out as ids, unless named by --use"] = [one.name for one in ids]
-    summary = " ".join(f"{kind}: {_listed(names)}." for kind, names in kinds.items() if names)
-    return Features(pd.DataFrame(values), [summary, *notes])
+        kinds[one.name], read = one.read(marks, orders, notes)
+        values[one.name] = pd.Series(read, dtype=read.dtype)
+    groups = {
+        title: [name for name, kind in kinds.items() if kind.split()[0] == word]
+        for word, title in _TITLES.items()
+    } | {"Left out as ids, unless named by --use": [one.name for one in ids]}
+    summary = " ".join(f"{title}: {_listed(names)}." for title, names in groups.items() if names)
+    return Features(pd.DataFrame(values), kinds, [summary, *notes])
 
 
-@dataclass(eq=False)
 class _Column:
     """One column's distinct texts, and the ways in which most of them can be read."""
 
-    name: str
-    cells: NDArray[np.object_]
-    row_numbers: NDArray[np.intp]
-    texts: list[str] = field(init=False)
-
-    def __post_init__(self) -> None:
+    def __init__(self, sheet: Sheet, index: int) -> None:
         import pandas as pd
 
+        self.name, self._sheet = sheet.names[index], sheet
+        self._parsed = None if is_named_like_id(self.name) else sheet.origin.numbers.get(index)
+        self.is_parsed = self._parsed is not None
+        self.is_id = self._is_pictures = False
+        if self.is_parsed:
+            return
+        self.cells = sheet.texts[:, index]
         self.codes, distinct = pd.factorize(self.cells)
-        self.texts = distinct.tolist()
-        if not _ALREADY_PLAIN.fullmatch("".join(self.texts)):
-            self.texts = [plain(text) for text in self.texts]
+        self.texts = plain_texts(distinct.tolist())
         self._filled = np.array([text.lower() not in BLANKS for text in self.texts])
         self._counts = np.bincount(self.codes)
+        sample = distinct[:: len(distinct) // 200 + 1].tolist()
+        self._is_pictures = names_pictures(sample) and any(
+            map(os.path.isfile, picture_paths(sample, sheet.folder))
+        )
+        self.is_id = not self._is_pictures and is_id(self.name, self.texts, len(self.cells))
+
+    def read(self, marks: set[str], orders: set[str], notes: list[str]) -> tuple[str, NDArray[Any]]:
+        """Return the column's kind and its values. Cells that are unlike the rest get a note."""
+        if self._parsed is not None:
+            return "number .", self._parsed
+        if self._is_pictures:
+            return "picture", np.array(picture_paths(self.cells, self._sheet.folder), dtype=object)
+        if self.numbers:
+            kind, readings = "number", self.numbers
+            way = self._choose(readings, marks, "--decimal . or --decimal ,")
+        elif self.dates:
+            kind, readings = "date", self.dates
+            way = self._choose(readings, orders, "--dates day-first or --dates month-first")
+        else:
+            return "text", np.array(self.texts, dtype=object)[self.codes]
+        notes += self._unread(readings[way], kind)
+        return f"{kind} {way}", readings[way][self.codes]
 
     @cached_property
     def numbers(self) -> dict[str, Floats]:
@@ -102,23 +128,24 @@ class _Column:
         """The values under each order of day and month that reads the column best."""
         return self._best_readings(read_dates, ORDERS)
 
-    def choose(self, readings: dict[str, Floats], likely: set[str], options: str) -> Floats:
-        """Return the one likely reading. If two differ by more than their unit, ask."""
-        first, *others = [readings[way] for way in readings if way in likely] or readings.values()
+    def _choose(self, readings: dict[str, Floats], likely: set[str], options: str) -> str:
+        """Return the one likely way. If two differ by more than their unit, ask."""
+        ways = [way for way in readings if way in likely] or list(readings)
+        first, *others = map(readings.__getitem__, ways)
         for other in others:
             differs = ~np.isclose(first, other, 1e-12, 0, equal_nan=True)
             ratios = (other / np.where(first == 0, np.nan, first))[self._filled]
             if differs.any() and not np.allclose(ratios[np.isfinite(ratios)], np.nanmax(ratios)):
                 raise ValueError(f"{self._cell(differs)} can be read in two ways; pass {options}")
-        return first
+        return ways[0]
 
-    def unread(self, values: NDArray[Any], kind: str) -> list[str]:
+    def _unread(self, values: Floats, kind: str) -> list[str]:
         """Say which cells of a column of numbers or dates are neither those nor blank."""
-        if values.dtype == object or not (lost := self._filled & np.isnan(values)).any():
+        if not (lost := self._filled & np.isnan(values)).any():
             return []
         more = self._counts[lost].sum() - 1
         return [
-            f"{self._cell(lost)} is unlike the column's {kind.lower()}, and counts as blank"
+            f"{self._cell(lost)} is unlike the column's {kind}s, and counts as blank"
             + (f", as do {more} more." if more else ".")
         ]
 
@@ -136,7 +163,17 @@ class _Column:
 
     def _cell(self, marked: NDArray[np.bool_]) -> str:
         row = marked[self.codes].argmax()
-        return f"Row {self.row_numbers[row]}, column {self.name!r}: {self.cells[row][:40]!r}"
+        return f"Row {self._sheet.row_numbers[row]}, column {self.name!r}: {self.cells[row][:40]!r}"
+
+
+def plain_texts(texts: list[str]) -> list[str]:
+    """Return cells as a model should read them."""
+    return texts if _ALREADY_PLAIN.fullmatch("".join(texts)) else list(map(plain, texts))
+
+
+def picture_paths(cells: Iterable[str], folder: Path) -> list[str]:
+    """Return the absolute paths that cells name."""
+    return resolve_paths(map(unguarded, cells), folder)
 
 
 def _agreed(readings: list[dict[str, Floats]], given: str | None) -> set[str]:

@@ -21,7 +21,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?(?=[\r\n])')  # a first line that Excel obey
 def read_delimited(text: str, usual: str, reading: Reading) -> Grid:
     """Read with the delimiter that fits, or else the ``usual`` one for the file's suffix."""
     csv.field_size_limit(MAX_CELL_LENGTH)
-    delimiter = _delimiter(text, usual, reading)
+    delimiter = find_delimiter(text, usual, reading)
     if declared := _DECLARED.match(text):
         text = text[declared.end() :]
     lines = list(io.StringIO(text, newline=""))
@@ -56,7 +56,7 @@ def read_delimited(text: str, usual: str, reading: Reading) -> Grid:
 def check_size_quickly(blocks: Iterator[bytes], usual: str, reading: Reading) -> None:
     """Refuse too many cells before they are held: count the separators outside quotation marks."""
     first = next(blocks, b"")
-    mark = ord(_delimiter(first.decode("latin-1").replace("\0", ""), usual, reading))
+    mark = ord(find_delimiter(first.decode("latin-1").replace("\0", ""), usual, reading))
     end = ord("\n" if b"\n" in first else "\r")
     cells, quoted = 0, False
     for block in chain([first], blocks):
@@ -95,7 +95,8 @@ def _swallowing_row(rows: list[list[str]], lines: list[str], delimiter: str) -> 
     return next((n for n, row in enumerate(rows, 1) if any(map(spanning, row))), None)
 
 
-def _delimiter(text: str, usual: str, reading: Reading) -> str:
+def find_delimiter(text: str, usual: str, reading: Reading) -> str:
+    """Return the delimiter that the user or the file names, or else the one that fits best."""
     if reading.delimiter:
         return {"tab": "\t", "none": NO_DELIMITER}.get(reading.delimiter, reading.delimiter)
     if declared := _DECLARED.match(text):

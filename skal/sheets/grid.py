@@ -9,6 +9,7 @@ from skal.sheets.text import key
 MAX_CELLS = 50_000_000
 TITLE_ROWS = 30  # that a header is looked for in
 SAMPLE = 200  # rows that the layout is judged by
+TOTALS = {"total", "totals", "total:", "grand total", "sum"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Grid:
     needs_bom: bool = False  # for the program that saved it to open UTF-8
     has_merged_cells: bool = False
     stored: Any = None  # a Parquet file's own table
+    cells: Any = None  # in place of the rows, if the reader has found the table in them
+    numbers: dict[int, Any] = field(default_factory=dict)  # the columns that it read as floats
+    is_file: bool = True  # and not a data frame
 
 
 def check_size(cells: int) -> None:

@@ -21,9 +21,19 @@ def is_id(name: str, distinct: list[str], rows: int) -> bool:
     sample = distinct[:200]
     if SAVED_INDEX.fullmatch(name.lower()):
         return name.startswith("__") or "".join(sample).isdigit()
-    words = [word.lower() for word in _WORD.findall(name)] or [""]
-    joined = _JOINED.fullmatch(words[-1]) and not _ORDINARY_WORD.fullmatch(words[-1])
-    if not (joined or words[-1] in _ID_WORDS or words[0] == "id"):
+    if not is_named_like_id(name):
         return False
     unlike = sum(bool(_FRACTION.fullmatch(text)) or text.count(" ") > 1 for text in sample)
-    return words[-1] == "id" or unlike < len(sample) / 2
+    return _words(name)[-1] == "id" or unlike < len(sample) / 2
+
+
+def is_named_like_id(name: str) -> bool:
+    """Say whether a column's name is that of an id or of a saved index."""
+    words = _words(name)
+    joined = _JOINED.fullmatch(words[-1]) and not _ORDINARY_WORD.fullmatch(words[-1])
+    named = joined or words[-1] in _ID_WORDS or words[0] == "id"
+    return bool(named or SAVED_INDEX.fullmatch(name.lower()))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)] or [""]

@@ -2,26 +2,33 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from skal._checks import require, require_extra
 from skal.sheets.grid import Grid, check_size
 
+PART_CELLS = 500_000
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def read_json(text: str) -> Grid:
-    """Read an object from each line, or an array of them. Each key is a column."""
-    if text.lstrip().startswith("["):
+def read_json(text: str, names: Sequence[str] = (), before: int = 0) -> Grid:
+    """Read an object from each line, or an array of them. Each key is a column.
+
+    If the text is a part of a file, ``names`` are that file's columns, and ``before`` counts the
+    lines ahead of it.
+    """
+    if text.lstrip().startswith("[") and not before:
         records = _parse(text, 1)
     else:
-        lines = enumerate(re.split(r"\r*\n|\r", text), 1)
+        lines = enumerate(re.split(r"\r*\n|\r", text), before + 1)
         records = [_parse(line, number) if line.strip() else {} for number, line in lines]
-    for number, record in enumerate(records, 1):
+    for number, record in enumerate(records, before + 1):
         require(isinstance(record, dict), f'row {number} is no JSON object, as in {{"text": "a"}}')
-    header = list(dict.fromkeys(name for record in records for name in record))
+    header = list(dict.fromkeys(chain(names, *records)))
     check_size(len(header) * len(records))
     return Grid([list(map(record.get, header)) if record else [] for record in records], [], header)
 
@@ -47,18 +54,39 @@ def require_parquet() -> None:
 
 def read_parquet(path: Path) -> Grid:
     """Read a Parquet file, and keep its own table for an export to start from."""
+    with _parquet_file(path) as file:
+        check_size(file.metadata.num_rows * file.metadata.num_columns)
+        return _grid(file.read())
+
+
+def read_parquet_parts(path: Path) -> Iterator[tuple[Grid, float]]:
+    """Yield runs of a Parquet file's rows, each with the share of them that is then read."""
+    with _parquet_file(path) as file:
+        import pyarrow
+
+        done, size = 0, PART_CELLS // max(file.metadata.num_columns, 1) + 1
+        for batch in file.iter_batches(size):
+            done += len(batch)
+            table = pyarrow.Table.from_batches([batch], file.schema_arrow)
+            yield _grid(table), done / file.metadata.num_rows
+
+
+@contextmanager
+def _parquet_file(path: Path) -> Iterator[Any]:
     require_parquet()
     import pyarrow
     import pyarrow.parquet
 
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            check_size(file.metadata.num_rows * file.metadata.num_columns)
-            table = file.read()
-        columns = list(map(_cells, table.columns))
+            yield file
     except (OSError, OverflowError, pyarrow.ArrowException) as error:
         raise ValueError(f"it is damaged, or is not Parquet ({error}).") from error
-    return Grid(list(map(list, zip(*columns, strict=True))), [], table.column_names, stored=table)
+
+
+def _grid(table: Any) -> Grid:
+    rows = zip(*map(_cells, table.columns), strict=True)
+    return Grid(list(map(list, rows)), [], table.column_names, stored=table)
 
 
 def _cells(column: Any) -> list[Any]:

@@ -3,6 +3,7 @@
 import re
 import statistics
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -17,11 +18,10 @@ from skal._checks import require
 from skal.sheets.cells import as_text
 from skal.sheets.delimited import NO_DELIMITER
 from skal.sheets.files import read_grid
-from skal.sheets.grid import SAMPLE, TITLE_ROWS, Grid, Reading, check_size, mentions
+from skal.sheets.grid import SAMPLE, TITLE_ROWS, TOTALS, Grid, Reading, check_size, mentions
 from skal.sheets.numbers import is_number
 from skal.sheets.text import key, tidy
 
-TOTALS = {"total", "totals", "total:", "grand total", "sum"}
 _UNIT = re.compile(r"\s*(?:[$€£¥%]|°[CF]|[(\[][^\d\s]{1,6}[)\]])?\s*")  # or a blank
 
 
@@ -36,6 +36,16 @@ class Sheet:
     row_numbers: NDArray[np.intp]  # as a spreadsheet shows them; from 1 in Parquet and JSON
     origin: Grid  # without its rows
     notes: list[str]  # what was decided about the layout, for the user to check
+
+    @property
+    def files(self) -> list[Path]:
+        """The file, if there is one. What is made from it must be as private as it is."""
+        return [self.path] if self.origin.is_file else []
+
+    @property
+    def folder(self) -> Path:
+        """Where the relative paths of pictures start."""
+        return self.path if self.origin.is_file and self.path.is_dir() else self.path.parent
 
     @cached_property
     def names(self) -> list[str]:
@@ -72,36 +82,60 @@ def read_sheet(path: Path, reading: Reading | None = None) -> Sheet:
 
 
 def _find_table(path: Path, grid: Grid, reading: Reading) -> Sheet:
-    spelt = grid.rows if grid.delimiter else [list(map(as_text, row)) for row in grid.rows]
     notes, header = list(grid.notes), grid.header
+    if header and grid.cells is not None:
+        numbers = np.arange(len(grid.cells)) + 2
+        return checked(Sheet(path, header, grid.cells, grid.cells, numbers, grid, notes))
     if header is None:
-        header, body = _header_and_body(spelt, reading, notes)
+        rows = filled_rows(grid.rows if grid.delimiter else map(_spelt, grid.rows))
+        top = header_row(rows, reading, notes)
+        header, body = rows[top], body_of(rows, top, rows[top], notes)
+        body = {number: grid.rows[number - 1] for number in body}
     else:
         require(header, "it is empty")
-        body = {number: row for number, row in enumerate(spelt, 1) if row}
+        body = {number: row for number, row in enumerate(grid.rows, 1) if row}
     require(body, "it has a header and no rows")
     if grid.delimiter == NO_DELIMITER and not reading.delimiter:
         notes.append("The file is read as a single column; --delimiter splits it.")
 
-    cells = texts = _rectangle(body, len(header))
-    if not grid.delimiter:
-        cells = _rectangle({n: grid.rows[n - 1][: len(header)] for n in body}, len(header))
+    sheet = sheet_from(path, grid, header, body, notes)
+    cells, texts = sheet.cells, sheet.texts
     used = [bool(name.strip() or "".join(texts[:, i]).strip()) for i, name in enumerate(header)]
-    if not all(used) and grid.header is None:
-        header, cells, texts = list(compress(header, used)), cells[:, used], texts[:, used]
-    sheet = Sheet(path, header, cells, texts, np.array(list(body)), replace(grid, rows=[]), notes)
+    if all(used) or grid.header is not None:
+        return sheet
+    header = list(compress(header, used))
+    return replace(sheet, header=header, cells=cells[:, used], texts=texts[:, used])
+
+
+def sheet_from(
+    path: Path, grid: Grid, header: list[str], body: dict[int, list[Any]], notes: list[str]
+) -> Sheet:
+    """Make a sheet of some of a grid's rows, which ``body`` has by their numbers."""
+    if grid.delimiter:
+        cells = texts = _rectangle(body, len(header))
+    else:
+        texts = _rectangle({number: _spelt(row) for number, row in body.items()}, len(header))
+        cells = _rectangle({n: row[: len(header)] for n, row in body.items()}, len(header))
+    origin = replace(grid, rows=[])
+    return checked(Sheet(path, header, cells, texts, np.array(list(body)), origin, notes))
+
+
+def checked(sheet: Sheet) -> Sheet:
+    """Insist that no two columns have one name."""
     name, count = Counter(map(key, sheet.names)).most_common(1)[0]
     require(count == 1, f"{count} columns are called {name!r}; rename all but one")
     return sheet
 
 
-def _header_and_body(
-    spelt: list[list[str]], reading: Reading, notes: list[str]
-) -> tuple[list[str], dict[int, list[str]]]:
-    """Leave out titles, blank rows, repeats of the header and totals, adding to ``notes``."""
-    rows = {number: row for number, row in enumerate(spelt, 1) if any(map(str.strip, row))}
+def filled_rows(rows: Iterable[list[str]], before: int = 0) -> dict[int, list[str]]:
+    """Return the rows that are not blank, by their numbers."""
+    return {n: row for n, row in enumerate(rows, before + 1) if any(map(str.strip, row))}
+
+
+def header_row(rows: dict[int, list[str]], reading: Reading, notes: list[str]) -> int:
+    """Return the number of the header's row. If titles are passed over, add to ``notes``."""
     require(rows, "it is empty")
-    top = reading.header_row or _header_row(rows, reading.target)
+    top = reading.header_row or _likely_header(rows, reading.target)
     require(top in rows, f"row {top} is empty")
     if top != next(iter(rows)):
         notes.append(f"Row {top} is taken as the header; --header-row names another.")
@@ -110,16 +144,33 @@ def _header_and_body(
         f"row {top} holds only numbers, so there seems to be no header; add one, or pass "
         f"--header-row {top}",
     )
-    body = {number: row for number, row in rows.items() if number > top and row != rows[top]}
-    if body and all(map(_UNIT.fullmatch, body[first := min(body)])) and len(rows[top]) > 1:
+    return top
+
+
+def body_of(
+    rows: dict[int, list[str]],
+    top: int,
+    header: list[str],
+    notes: list[str],
+    is_start: bool = True,
+    is_end: bool = True,
+) -> dict[int, list[str]]:
+    """Leave out titles, repeats of the header, units and totals, adding to ``notes``."""
+    body = {number: row for number, row in rows.items() if number > top and row != header}
+    may_have_units = body and is_start and len(header) > 1
+    if may_have_units and all(map(_UNIT.fullmatch, body[first := min(body)])):
         notes.append(f"Row {first} is taken as a row of units, and left out.")
         del body[first]
-    if body and key(next(filter(str.strip, body[max(body)]))) in TOTALS and _sums_up(body):
+    if body and is_end and _sums_up(body[max(body)]):
         notes.append(f"Row {body.popitem()[0]} is taken as a row of totals, and left out.")
-    return rows[top], body
+    return body
 
 
-def _header_row(rows: dict[int, list[str]], target: str | None) -> int:
+def _spelt(row: list[Any]) -> list[str]:
+    return list(map(as_text, row))
+
+
+def _likely_header(rows: dict[int, list[str]], target: str | None) -> int:
     """Take the first row that is as full as the rows below. A title has fewer cells."""
     top = dict(islice(rows.items(), SAMPLE))
     # A saved data frame's index has no name, so its header is one short.
@@ -147,10 +198,10 @@ def _looks_like_data(header: list[str]) -> bool:
     return not counting and all(map(is_number, names))
 
 
-def _sums_up(body: dict[int, list[str]]) -> bool:
+def _sums_up(row: list[str]) -> bool:
     """Tell a row of totals from a row whose first cell just happens to be that word."""
-    others = list(filter(str.strip, body[max(body)]))[1:]
-    return bool(others) and all(map(is_number, others))
+    first, *others = filter(str.strip, row)
+    return key(first) in TOTALS and bool(others) and all(map(is_number, others))
 
 
 def _rectangle(body: dict[int, list[Any]], width: int) -> NDArray[np.object_]:

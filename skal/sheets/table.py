@@ -16,11 +16,11 @@ from skal.sheets.classes import UNLABELLED, Classes
 from skal.sheets.columns import read_features
 from skal.sheets.grid import Reading
 from skal.sheets.ids import SAVED_INDEX
-from skal.sheets.numbers import is_number
+from skal.sheets.numbers import is_number, read_numbers
 from skal.sheets.sheet import Sheet
 from skal.sheets.text import BLANKS, key, tidy
 
-ORIGIN = "skal_origin"
+ORIGIN, WEIGHT = "skal_origin", "skal_weight"
 _WRITTEN_BY_PROGRAMS = {"na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"}
 
 
@@ -31,10 +31,12 @@ class Table:
     sheet: Sheet
     target: str
     features: Any  # a pandas DataFrame
+    kinds: dict[str, str]  # of its columns, as in `Features`
     ignored: set[int]  # columns that say nothing about their rows
     labels: NDArray[np.object_]  # the target's cells; `None` where there is no label
     codes: NDArray[np.intp]
     origins: NDArray[np.object_]  # of the labels: "file" or, in an export, "answer" or "audit"
+    audit_weights: dict[int, float]  # of an export's audit rows, by position
     classes: Classes
     notes: list[str]
 
@@ -78,7 +80,8 @@ def read_table(sheet: Sheet, reading: Reading, to_label: bool = False) -> Table:
         if SAVED_INDEX.fullmatch(key(name)) and name not in features.frame
     }
     notes += features.notes
-    return Table(sheet, target, features.frame, ignored, labels, codes, origins, classes, notes)
+    labelled = labels, codes, origins, _audit_weights(sheet, origins), classes
+    return Table(sheet, target, features.frame, features.kinds, ignored, *labelled, notes)
 
 
 def _columns(sheet: Sheet, names: Sequence[str]) -> set[int]:
@@ -96,8 +99,16 @@ def _origins(sheet: Sheet) -> NDArray[np.object_]:
     return np.array(list(map(known.get, texts)), dtype=object)
 
 
+def _audit_weights(sheet: Sheet, origins: NDArray[np.object_]) -> dict[int, float]:
+    rows, column = np.flatnonzero(origins == "audit"), sheet.find(WEIGHT)
+    if column is None or len(rows) == 0:
+        return dict.fromkeys(rows.tolist(), 1.0)
+    weights = read_numbers([text.replace(",", ".") for text in sheet.texts[rows, column]], ".")
+    return dict(zip(rows.tolist(), np.where(weights > 0, weights, 1.0).tolist(), strict=True))
+
+
 def _refuse_formulas(sheet: Sheet, ignored: set[int]) -> None:
-    if sheet.origin.delimiter:
+    if sheet.origin.header or sheet.origin.delimiter or not sheet.files:  # not a workbook
         return
     for index in sorted(set(range(len(sheet.names))) - ignored):
         if Formula in (kinds := list(map(type, sheet.cells[:, index]))):

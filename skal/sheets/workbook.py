@@ -12,6 +12,7 @@ from skal._checks import require
 from skal.sheets.cells import Formula
 from skal.sheets.grid import TITLE_ROWS, Grid, Reading, check_size, mentions
 from skal.sheets.text import key
+from skal.sheets.write_excel import CHOICES
 
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _FORMULA = re.compile(
@@ -27,7 +28,9 @@ def read_workbook(path: Path, reading: Reading) -> Grid:
     ods = path.suffix.lower() == ".ods"
     try:
         with CalamineWorkbook.from_path(path) as book:
-            names = [n for n in book.sheet_names if key(n) == key(reading.sheet or n)]
+            names = [
+                n for n in book.sheet_names if key(n) == key(reading.sheet or n) and n != CHOICES
+            ]
             require(names, f"it has no sheet {reading.sheet!r}, only {book.sheet_names}")
             sheets = [book.get_sheet_by_name(name, load_merged_cells=not ods) for name in names]
         if not (sheets := [sheet for sheet in sheets if sheet.height]):

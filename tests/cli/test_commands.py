@@ -125,7 +125,7 @@ def test_a_trained_policy_serves_the_other_commands(skal, tmp_path):
         ("query t.csv", "required: --target"),
         ("query t.csv --target label -n 0", "at least 1"),
         ("query nope.csv --target label", "nope.csv: No such file"),
-        ("query . --target label", "Is a directory"),
+        ("query . --target label", "no JPEG, PNG or WebP picture"),
         ("query t.csv --target ' '", "column's name"),
         ("query t.csv --target lable", "Did you mean 'label'"),
         ("query t.csv --target label --ignore ids", "no column 'ids'"),

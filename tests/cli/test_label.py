@@ -48,7 +48,7 @@ def test_label_skip_undo_and_quit(skal, table):
     replies = ["/u", " na ", "bgu", "undo", "BUG", "/s", "", "/typo", "\x1b[A", "=quit", "/q", "NA"]
     result = skal(LABEL, replies)
 
-    first, second, _, again, skipped, last, _ = shown(result)
+    first, _, second, _, again, skipped, last, _ = shown(result)
     assert again == second
     assert answers(skal) == {first: "NA", second: "bug", last: "quit"}
     assert "12 labels: NA 4, None 3, bug 4, quit 1\n" in result[1]
@@ -136,7 +136,7 @@ def test_each_target_has_its_own_answers(skal):
 
 def test_a_foreign_or_newer_file_of_answers_is_left_alone(skal):
     skal(f"{LABEL} --answers newer", ["NA"])
-    for name, script in ("newer", "PRAGMA user_version = 2"), ("foreign", "CREATE TABLE t (x)"):
+    for name, script in ("newer", "PRAGMA user_version = 3"), ("foreign", "CREATE TABLE t (x)"):
         with closing(sqlite3.connect(name)) as database:
             database.execute(script)
     Path("text").write_text("my notes\n" * 99)

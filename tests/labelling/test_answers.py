@@ -260,3 +260,23 @@ def test_answers_and_their_journal_are_as_private_as_the_table(tmp_path, existin
         store.add(1, "a", audit=False)
         modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.iterdir()}
     assert modes == dict.fromkeys(["t.csv", "answers", "answers-journal"], 0o600)
+
+
+def test_format_1_migrates_whole_with_its_checksums(tmp_path):
+    """It has the optional tables. Never regenerate it."""
+    path = Path(shutil.copy(DATA / "answers-format-1-details.skal", tmp_path))
+    table = table_of(save(tmp_path / "t.csv", [["é", 1], ["b", 2], ["c", 3]], ["text", "n"]))
+    with database.connect(path) as (_, before):
+        assert [(one.label, one.audit, one.position) for one in before] == [
+            ("NA", True, 2),
+            (None, False, 1),
+        ]
+    with Store.open(path, table) as store:
+        store.add(2, "other", kind="change", who="ann")
+    with database.connect(path) as (connection, after):
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+    assert after[:2] == before
+    assert (after[2].who, after[2].first) == ("ann", before[0].id)
+    path.write_bytes(path.read_bytes().replace(b"changeann", b"changeamn"))
+    with pytest.raises(ValueError, match="damaged"), database.connect(path):
+        pass

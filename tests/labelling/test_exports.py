@@ -16,7 +16,7 @@ import pytest
 import xlsxwriter
 from tickets import save, tickets
 
-from skal.labelling import labeler
+from skal.labelling import export
 from skal.sheets import read_sheet
 
 LABEL = "label t.csv --target label"
@@ -42,13 +42,13 @@ def test_only_an_unchanged_export_is_replaced_unasked(skal):
     assert b"mine" not in out.read_bytes()
 
 
-@pytest.mark.parametrize("moment", ["builtins.input", "skal.labelling.labeler.write_sheet"])
+@pytest.mark.parametrize("moment", ["builtins.input", "skal.labelling.export.write_sheet"])
 def test_a_file_saved_during_the_run_is_kept(skal, monkeypatch, moment):
     def save_meanwhile(*arguments):
         Path("out.csv").write_text("my labels")
         return "bug" if moment == "builtins.input" else write(*arguments)
 
-    write = labeler.write_sheet
+    write = export.write_sheet
     monkeypatch.setattr(moment, save_meanwhile)
     status, shown, _ = skal(f"{LABEL} -n 1 --export out.csv", ["bug"])
 
@@ -78,13 +78,13 @@ def test_going_on_from_an_export_keeps_the_answers_and_the_audit(skal, table, su
 
 @posix
 def test_an_export_is_no_more_readable_than_the_table_or_its_predecessor(skal, table, monkeypatch):
-    modes, write = [], labeler.write_sheet
+    modes, write = [], export.write_sheet
 
     def watch(sheet, additions, file, suffix):
         modes.append(os.fstat(file.fileno()).st_mode & 0o077)
         write(sheet, additions, file, suffix)
 
-    monkeypatch.setattr(labeler, "write_sheet", watch)
+    monkeypatch.setattr(export, "write_sheet", watch)
     for mode in 0o600, 0o644:
         table.chmod(mode)
         skal(f"{LABEL} -n 0 --export out.csv")

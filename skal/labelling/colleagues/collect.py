@@ -1,0 +1,210 @@
+"""Take in colleagues' answers. Nothing that is there already is replaced unasked."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from skal._checks import require
+from skal.labelling.colleagues.forms import ROW_NUMBER, Reply, read_form
+from skal.labelling.colleagues.label_studio import read_annotations
+from skal.labelling.database import Record
+from skal.labelling.labeler import Labeler, PathLike
+from skal.labelling.matching import locate
+from skal.labelling.store import Answer
+from skal.sheets.text import BLANKS, key
+
+ALIKE = 0.9  # the share of an edited row's text that must be as it was handed out
+
+
+@dataclass
+class Collected:
+    """What became of some sheets.
+
+    Attributes
+    ----------
+    added : Counter
+        The new answers, by who gave them.
+    n_known, n_blank : int
+        Answers that were in already, and rows with no label.
+    conflicts : list of str
+        The new answers that differ from a row's label.
+    refused : list of str
+        Each answer that was not taken in, and why.
+    notes : list of str
+    """
+
+    added: Counter[str] = field(default_factory=Counter)
+    n_known: int = 0
+    n_blank: int = 0
+    conflicts: list[str] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def collect(
+    labeler: Labeler, files: Sequence[PathLike], by: str | None = None, overwrite: bool = False
+) -> Collected:
+    """Save the labels in filled-in sheets or Label Studio exports. Doing it again adds nothing.
+
+    Parameters
+    ----------
+    labeler : Labeler
+    files : list of paths
+    by : str, optional
+        Who answered. By default, whoever a sheet was dealt to, or else the file's name.
+    overwrite : bool
+        Replace labels that differ. Otherwise the earlier one stays, and the row is in dispute.
+    """
+    result, placed = Collected(), []
+    for path in map(Path, files):
+        replies = _read(labeler, path)
+        labelled = [one for one in replies if not _is_blank(labeler, one.label)]
+        result.n_blank += len(replies) - len(labelled)
+        for reply, position in zip(
+            labelled, _positions(labeler, labelled, path, result), strict=True
+        ):
+            if position is None:
+                result.refused.append(f"{path}, {reply.place}: no row of the table is like it.")
+            else:
+                placed.append((path, reply, position))
+    spelt = _spellings(labeler, [reply.label for _, reply, _ in placed], result)
+
+    labels, answers = labeler.labels, []
+    same, numbers = labels.classes.same, labeler.table.sheet.row_numbers
+    said = defaultdict(list)
+    current: dict[int, str] = {}
+    for one in labels.answers:
+        said[one.position, key(one.who)].append(one.label or "")
+    for path, reply, position in placed:
+        if (label := spelt.get(reply.label)) is None:
+            continue
+        who, earlier = by or reply.who, current.get(position) or labels.name(position)
+        differs = earlier is not None and not same(earlier, label)
+        # A copy of the table brings back the table's own labels, which are nobody's answers.
+        is_echo = labels.is_given[position] and not differs and not said[position, key(who)]
+        is_known = any(same(label, other) for other in said[position, key(who)])
+        if is_echo or (is_known and not (overwrite and differs)):
+            result.n_known += 1
+            continue
+        kind = "change" if differs and overwrite else "answer"
+        answers.append(Answer(position, label, kind=kind, who=who, source=path.name))
+        said[position, key(who)].append(label)
+        result.added[who] += 1
+        current[position] = label if overwrite else earlier or label
+        if differs:
+            outcome = "replaces" if overwrite else "differs from"
+            result.conflicts.append(
+                f"Row {numbers[position]}: {who}'s {label} {outcome} {earlier}."
+            )
+    if answers:
+        labeler.store.add_all(answers)
+    return result
+
+
+def agreement(labeler: Labeler) -> dict[tuple[str, str], tuple[int, int, float]]:
+    """For each two people, return the rows they agree on, those they both answered, and kappa.
+
+    Cohen's kappa is NaN if both gave all of those rows one class.
+    """
+    classes = deepcopy(labeler.labels.classes)
+    views: dict[str, dict[int, int]] = defaultdict(dict)
+    for one in labeler.labels.answers:
+        if one.label is not None and (one.kind == "answer" or one.source):
+            views[one.who or "you"][one.position] = classes.code_typed(one.label)
+    pairs = {}
+    for first, second in combinations(sorted(views), 2):
+        if shared := views[first].keys() & views[second].keys():
+            ours, theirs = (
+                np.array([views[who][row] for row in shared]) for who in (first, second)
+            )
+            counts = (np.bincount(codes, minlength=len(classes.names)) for codes in (ours, theirs))
+            seen, chance = np.mean(ours == theirs), np.dot(*counts) / len(shared) ** 2
+            kappa = (seen - chance) / (1 - chance) if chance < 1 else np.nan
+            pairs[first, second] = int(np.sum(ours == theirs)), len(shared), float(kappa)
+    return pairs
+
+
+def _read(labeler: Labeler, path: Path) -> list[Reply]:
+    is_json = path.suffix.lower() == ".json"
+    annotations = read_annotations(path, labeler.table.target) if is_json else None
+    return read_form(path, labeler.table.target) if annotations is None else annotations
+
+
+def _is_blank(labeler: Labeler, label: str) -> bool:
+    return not key(label) or (
+        key(label) in BLANKS - {"none"} and label not in labeler.labels.classes
+    )
+
+
+def _spellings(labeler: Labeler, texts: list[str], result: Collected) -> dict[str, str]:
+    """Return each label's class. A new one that looks like a slip for another is left out."""
+    classes, spelt = deepcopy(labeler.labels.classes), {}
+    for text, count in Counter(texts).most_common():
+        if text not in classes and (meant := classes.lookalike(text)):
+            result.refused.append(
+                f"{text.strip()!r}, in {count} rows, is no class. Did you mean {meant!r}? "
+                "Correct it, or name it with --classes, and import again."
+            )
+            continue
+        result.notes += [f"New class: {text.strip()}"] * (text not in classes)
+        spelt[text] = classes.names[classes.code_typed(text)]
+    return spelt
+
+
+def _positions(
+    labeler: Labeler, replies: list[Reply], path: Path, result: Collected
+) -> list[int | None]:
+    """Find each reply's row by its cells. Its number only chooses among rows that fit."""
+    store, sheet = labeler.store, labeler.table.sheet
+    numbered = {str(number): position for position, number in enumerate(sheet.row_numbers.tolist())}
+    dealt = [one for one in store.answers if one.kind == "out"]
+    numbered |= {str(one.row): one.position for one in dealt}  # the table may be sorted anew
+    theirs = {(str(one.row), one.who): one.position for one in dealt}
+    places = {reply.place: reply for reply in replies}  # a task may have several annotations
+    records, hints = [], []
+    for turn, reply in enumerate(places.values()):
+        cells = {name: text for name, text in reply.cells.items() if name in store.columns}
+        require(cells, f"{path} has none of the columns of {sheet.path}")
+        number = reply.cells.get(ROW_NUMBER, "").strip().removesuffix(".0")
+        hints.append(hint := theirs.get((number, reply.who), numbered.get(number)))
+        records.append(
+            Record(turn, "", 0, cells, None, False, position=turn if hint is None else hint)
+        )
+    found = locate(records, sheet, store.columns, store.ignored)
+    for turn, (place, record, hint) in enumerate(zip(places, records, hints, strict=True)):
+        position = found[turn]
+        if position is not None and (position == hint or _is_certain(labeler, record, position)):
+            continue
+        found[turn] = hint if hint is not None and _is_edit(labeler, record, hint) else None
+        if found[turn] is not None:
+            result.notes.append(f"{path}, {place}: its cells were edited. Only its label is taken.")
+    by_place = dict(zip(places, found, strict=True))
+    return [by_place[reply.place] for reply in replies]
+
+
+def _is_certain(labeler: Labeler, record: Record, position: int) -> bool:
+    """Say whether cells that fit a row, but may lack some columns, fit no different one."""
+    store, texts = labeler.store, labeler.table.sheet.texts
+    if set(map(key, labeler.table.kinds)) & set(store.columns) <= set(record.cells):
+        return True
+    rows, own = np.arange(len(texts)), texts[position]
+    for index in map(store.columns.__getitem__, record.cells):
+        rows = rows[texts[rows, index] == own[index]]
+    return len(labeler.table.features.iloc[rows].drop_duplicates()) == 1
+
+
+def _is_edit(labeler: Labeler, record: Record, position: int) -> bool:
+    """Say whether cells are a row's, but for a small correction or a spreadsheet's doing."""
+    own, columns = labeler.table.sheet.texts[position], labeler.store.columns
+    pairs = [(key(own[columns[name]]), key(text)) for name, text in record.cells.items()]
+    changed = [pair for pair in pairs if pair[0] != pair[1]]
+    if len(changed) > 1:
+        return False
+    before, after = ("\n".join(side)[:5000] for side in zip(*pairs, strict=True))
+    return SequenceMatcher(None, before, after, autojunk=False).ratio() >= ALIKE

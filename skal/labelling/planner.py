@@ -1,0 +1,126 @@
+"""Refit, pick and measure on another thread, while a person reads."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from math import ceil
+
+import numpy as np
+
+from skal._arrays import Floats
+from skal.labelling.labels import Labels
+from skal.labelling.model import Fitted, TableModel
+from skal.labelling.survey import Survey, Surveyor
+
+DEPTHS = (3, 40)  # the fewest and the most picks that are kept in hand
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The rows to ask about next, in order, with each one's probabilities."""
+
+    fitted: Fitted
+    picks: dict[int, Floats]
+
+
+@dataclass
+class _Job:
+    labels: Labels
+    count: int
+    planned: "Future[None]" = field(default_factory=Future)
+    surveyed: "Future[None]" = field(default_factory=Future)
+
+
+class Planner:
+    """Keeps the latest plan and survey. They may be a few answers behind.
+
+    Attributes
+    ----------
+    plan : Plan or None
+    survey : Survey or None
+    """
+
+    def __init__(self, model: TableModel) -> None:
+        self.plan: Plan | None = None
+        self.survey: Survey | None = None
+        self._model, self._surveyor = model, Surveyor(model)
+        self._worker = ThreadPoolExecutor(1)
+        self._job: _Job | None = None
+        self._plan_seconds = self._job_seconds = 0.0
+
+    def pick(self, labels: Labels, patience: float | None) -> int | None:
+        """Return the row to ask about, if any is left.
+
+        It comes from a model of all the labels, unless that takes over ``patience`` seconds.
+        """
+        is_open = labels.is_open() & ~self._model.copies(labels.skipped)
+
+        def first() -> int | None:
+            return next(
+                (row for row in (self.plan.picks if self.plan else ()) if is_open[row]), None
+            )
+
+        if not is_open.any():
+            return None
+        count = 1 if patience is None else self._depth(patience)
+        if patience is not None and self._job and self._plan_seconds > patience:
+            # Answers that outrun the model are slowed a little, which keeps it close behind.
+            wait([self._job.planned], patience)
+            if (row := first()) is not None:
+                self._start(labels, count, [row])
+                return row
+        job = self._start(labels, count)
+        wait([job.planned], patience)
+        if job.planned.done() or first() is None:
+            job.planned.result()
+        return first()
+
+    def surveyed(self, labels: Labels, patience: float | None) -> Survey | None:
+        """Return a survey of these labels, or the latest one if that takes over ``patience``."""
+        job = self._start(labels, 0)
+        if wait([job.surveyed], patience).done:
+            job.surveyed.result()
+        return self.survey
+
+    def close(self) -> None:
+        """Wait for the work that has begun."""
+        self._worker.shutdown(cancel_futures=True)
+
+    def _depth(self, patience: float) -> int:
+        """Count the picks that last until the plan after the next, however fast the answers."""
+        if self.plan is None:
+            return DEPTHS[1] // 4
+        is_slow = self._job_seconds > patience
+        return int(np.clip(is_slow * ceil(3 * self._job_seconds / max(patience, 0.01)), *DEPTHS))
+
+    def _start(self, labels: Labels, count: int, waiting: Sequence[int] = ()) -> _Job:
+        if (job := self._job) and job.labels is labels and (job.count or not count):
+            return job
+        if job and not count and not job.planned.running() and not job.planned.done():
+            count = job.count  # this job replaces one whose picks are still wanted
+        if job:
+            job.surveyed.cancel()
+        self._job = job = _Job(labels, count)
+        job.surveyed = self._worker.submit(self._work, job, waiting)
+        return job
+
+    def _work(self, job: _Job, waiting: Sequence[int]) -> None:
+        start, labels = time.perf_counter(), job.labels
+        job.planned.set_running_or_notify_cancel()
+        try:
+            fitted = self._model.fit(labels)
+            if job.count:
+                is_first = self.plan is None
+                is_open = labels.is_open() & ~self._model.copies(labels.skipped)
+                picks = fitted.pick(np.flatnonzero(is_open), job.count, waiting)
+                chances = fitted.chances(picks)
+                self.plan = Plan(fitted, dict(zip(picks.tolist(), chances, strict=True)))
+                self._plan_seconds = 0.0 if is_first else time.perf_counter() - start
+        except Exception as error:
+            job.planned.set_exception(error)
+            raise
+        job.planned.set_result(None)
+        self.survey = self._surveyor.survey(labels, fitted)
+        if job.count:
+            self._job_seconds = time.perf_counter() - start

@@ -1,0 +1,101 @@
+"""Add a saved learner's predictions to a table of any length."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skal._arrays import Floats, Positions
+from skal._checks import require
+from skal.inputs.estimators import adapt, is_fitted
+from skal.inputs.rows import column_names, take
+from skal.labelling.export import CONFIDENCE, PREDICTION, predict_in_batches, progress_bar
+from skal.labelling.table_classifier import TableClassifier
+from skal.learner import ActiveLearner
+from skal.sheets import Reading, Sheet, read_parts
+from skal.sheets.known import KnownColumns
+
+
+def predicted_parts(
+    learner: ActiveLearner, path: Path, reading: Reading, note: Callable[[list[str]], object]
+) -> Iterator[tuple[Sheet, dict[str, Any]]]:
+    """Yield runs of a table's rows, each with its predictions. Remarks go to ``note``."""
+    require(
+        is_fitted(learner.estimator), "The model cannot predict: it needs labels of two classes"
+    )
+    read, notes = _reader(learner, reading)
+    model = adapt(learner.estimator)
+    said: set[str] = set()
+    with progress_bar(total=1.0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+        for sheet, share in read_parts(path, reading):
+            rows, step = read(sheet), (share - bar.n) / len(sheet.cells)
+            note([line for line in [*sheet.notes, *notes.values()] if line not in said])
+            said.update(sheet.notes, notes.values())
+
+            def predict(positions: Positions, rows: Any = rows) -> tuple[Any, Floats]:
+                posterior = model.posteriors(take(rows, positions))
+                if hasattr(learner, "predict_proba"):
+                    return model.classes_[posterior.argmax(axis=1)], posterior.max(axis=1)
+                return model.predict(take(rows, positions)), np.full(len(positions), np.nan)
+
+            classes, confidence = predict_in_batches(
+                predict,
+                np.arange(len(sheet.cells)),
+                lambda count, step=step: bar.update(min(count * step, 1 - bar.n)),  # type: ignore[misc]
+            )
+            yield sheet, {PREDICTION: classes.tolist(), CONFIDENCE: confidence.tolist()}
+
+
+def _reader(
+    learner: ActiveLearner, reading: Reading
+) -> tuple[Callable[[Sheet], Any], dict[str, str]]:
+    """Return the function from a sheet to the learner's kind of rows, and where its remarks go."""
+    estimator, taught = learner.estimator, learner.X_training
+    if isinstance(estimator, TableClassifier):
+        known = KnownColumns(estimator.columns, reading)
+        return lambda sheet: known.read(sheet, estimator.spellings), known.notes
+    notes: dict[str, str] = {}
+    return lambda sheet: _rows_like(taught, sheet, reading, notes), notes
+
+
+def _rows_like(taught: Any, sheet: Sheet, reading: Reading, notes: dict[str, str]) -> Any:
+    """Read a sheet for a learner that was taught in Python, by the types of the rows it holds."""
+    import pandas as pd
+
+    require(
+        not hasattr(taught, "tocsr"), "The model learned from a sparse matrix, which no table holds"
+    )
+    frame = pd.DataFrame(
+        taught.to_dict(as_series=False) if hasattr(taught, "get_columns") else taught
+    )
+    frame = frame.infer_objects()
+    if (names := column_names(taught)) is None or not all(isinstance(n, str) for n in names):
+        skipped = {sheet.find(name) for name in reading.ignore}
+        names = [
+            n for i, n in enumerate(sheet.names) if i not in skipped and not n.startswith("skal_")
+        ]
+        require(
+            len(names) == frame.shape[1],
+            f"The model's {frame.shape[1]} columns have no names, so {sheet.path} must have just "
+            f"those, in order, and it has {len(names)}. --ignore leaves columns out",
+        )
+    kinds = {"i": "number .", "u": "number .", "f": "number .", "M": "date day-first"}
+    types = dict(zip(names, frame.dtypes, strict=True))
+    known = KnownColumns(
+        {name: kinds.get(dtype.kind, "raw") for name, dtype in types.items()}, reading
+    )
+    rows = known.read(sheet)
+    notes.update(known.notes)
+    for name, dtype in types.items():
+        if dtype.kind == "M":
+            rows[name] = pd.to_datetime(rows[name], unit="s")
+        elif dtype.kind == "b":
+            rows[name] = rows[name].str.lower().isin(["true", "1"])
+        elif dtype.kind not in kinds:
+            rows[name] = (
+                rows[name].mask(rows[name] == "").astype(dtype if dtype == "category" else object)
+            )
+    if len(taught.shape) == 1:
+        return rows.iloc[:, 0].fillna("")
+    return rows.set_axis(frame.columns, axis=1) if column_names(taught) else rows.to_numpy()
