@@ -22,6 +22,8 @@ from skal.models.reader import Blocks, Reader
 
 # Words count for more where the model does not know the language, the jargon or the codes.
 UNFAMILIARITY, WORD_WEIGHT = (0.2, 0.4, 0.7), (0.5, 1.0, 2.0)
+# At full weight, a few categories would split the rows into clusters that hide what they say.
+FULL_WIDTH = 64
 TEXTS_FOR_A_LABEL, PICTURES_FOR_A_LABEL = 20, 4
 
 
@@ -57,6 +59,7 @@ class Embedder:
         self._prose = prose if self._text else []
         self.columns, self.has_choice = self._prose + self._pictures, bool(prose or pictures)
         self.intake = PICTURES_FOR_A_LABEL if self._pictures else TEXTS_FOR_A_LABEL
+        self._usual: list[Floats] = []  # each column's mean in the first rows read: the pool's
         self._word_weight = 1.0
         if self._text:
             strange = self._text.unfamiliarity(column_cells(take(pool, slice(200)), prose).ravel())
@@ -69,10 +72,16 @@ class Embedder:
     def read(self, X: Rows, to_learn: bool = False) -> Blocks:
         """Return the rows' blocks. The pictures of rows ``to_learn`` from are remembered."""
         rows = self._reader.read(X)
+        rows = replace(rows, full_width=FULL_WIDTH) if self.has_choice else rows
         if not self.columns:
             return rows
         vectors = [self._text.transform(texts) for texts in column_cells(X, self._prose).T]
         vectors += [self._look(one, to_learn) for one in column_cells(X, self._pictures).T]
+        self._usual = self._usual or [
+            one.sum(axis=0) / max(int(one.any(axis=1).sum()), 1) for one in vectors
+        ]
+        for one, usual in zip(vectors, self._usual, strict=True):
+            one[~one.any(axis=1)] = usual  # or being blank would be what rows differ in most
         joined = np.hstack([rows.vectors, *vectors])
         return replace(rows, vectors=joined, word_weight=self._word_weight)
 

@@ -38,7 +38,9 @@ class Blocks:
     is_prose : bool
         Whether rows that share many words resemble each other.
     word_weight : float
-        The length of the words' topics, beside embeddings of length one.
+        Where whole rows are compared, the length of the words' topics beside embeddings of one.
+    full_width : int
+        There, fewer columns of numbers than this get only their share of a length of one.
     """
 
     numbers: Floats
@@ -46,6 +48,7 @@ class Blocks:
     words: Any
     is_prose: bool = False
     word_weight: float = 1.0
+    full_width: int = 0
 
     @classmethod
     def of(

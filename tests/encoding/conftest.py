@@ -31,12 +31,12 @@ def fresh_run(restart, monkeypatch, tmp_path):
 
 @pytest.fixture
 def embedded(monkeypatch):
-    """All that the models are given, but for the blank that tells their width."""
+    """All that the models are given, but for the example that tells their width."""
     given = []
     for kind in TextEncoder, ImageEncoder:
 
         def embed(self, model, inputs, original=kind._embed):
-            given.extend(one for one in inputs if len(one))
+            given.extend(one for one in inputs if not (isinstance(one, str) and one == "a"))
             return original(self, model, inputs)
 
         monkeypatch.setattr(kind, "_embed", embed)

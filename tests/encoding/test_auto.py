@@ -76,6 +76,21 @@ def test_text_pictures_and_categories_of_one_table_all_count(hub, image_model, t
         assert accuracy(frame, y, image_model, n_labels=30) > 0.9
 
 
+def test_rows_lie_near_those_that_say_the_same_whatever_their_blanks_and_categories(text_model):
+    rng, (others, _) = np.random.default_rng(1), messages(200, seed=1)
+    notes = np.where(rng.random(200) < 0.5, "", [text.rpartition(" ")[0] for text in others])
+    frame = pd.DataFrame({"text": TEXTS, "note": notes, "desk": rng.choice(list("abcd"), 200)})
+    points = FewLabelClassifier(text_model).encode(frame, X_pool=frame)
+
+    def explained(groups):
+        return sum(
+            np.mean(groups == one) * np.sum(points[groups == one].mean(axis=0) ** 2)
+            for one in set(groups)
+        )
+
+    assert explained(LABELS) > 5 * max(explained(notes == ""), explained(frame.desk.to_numpy()))
+
+
 def test_a_learner_takes_images_and_arrays_and_saves_them(image_model, tmp_path):
     pixels, y = pictures(40)
     for X in [Image.fromarray(one) for one in pixels], pixels:

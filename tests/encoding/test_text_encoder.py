@@ -31,9 +31,10 @@ def test_it_is_a_transformer_that_knows_words_which_no_label_had(text_model):
     assert model[0].transform(frame).shape == (300, WIDTH)
 
 
-def test_any_column_gives_the_same_vectors_and_blanks_are_empty_text(text_model):
+def test_any_column_gives_the_same_vectors_and_blanks_get_zeros(text_model):
     encoder, cells = TextEncoder(text_model), [None, "help", np.nan, "my x0"]
     expected = encoder.transform(["", "help", "", "my x0"])
+    assert expected.any(axis=1).tolist() == [False, True, False, True]
     column = pd.Series(cells)
     for X in cells, column, column.to_frame(), pl.Series([None, "help", None, "my x0"]):
         np.testing.assert_array_equal(encoder.transform(X), expected)
@@ -47,7 +48,8 @@ def test_any_column_gives_the_same_vectors_and_blanks_are_empty_text(text_model)
 @given(st.lists(st.text(st.characters(exclude_categories=())) | st.sampled_from(TEXTS), min_size=1))
 def test_any_text_gets_a_vector_of_unit_length(text_model, texts):
     vectors = TextEncoder(text_model).transform(texts)
-    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), np.ones(len(texts)), atol=2e-3)
+    lengths = [float(bool(text.strip())) for text in texts]
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), lengths, atol=2e-3)
 
 
 def test_a_vector_does_not_depend_on_the_other_texts(text_model, monkeypatch, tmp_path):

@@ -49,7 +49,7 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Return ``(rows, numbers)`` in float32. Each row has unit length."""
+        """Return ``(rows, numbers)`` in float32. A row has unit length, or is zero if blank."""
         model, items = self._find(), self._items(X)
         vectors = np.empty((len(items), size := self._width(model)), np.float32)
         for start, stored in zip(range(0, len(items), CHUNK), self._stored(items), strict=True):
@@ -147,7 +147,7 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _key(self, item: Any) -> bytes:
-        """Hash an item's content, or return no bytes if it cannot be read."""
+        """Hash an item's content, or return no bytes if it is blank or cannot be read."""
 
     @abstractmethod
     def _embed(self, model: Model, inputs: list[Any]) -> Floats:

@@ -25,7 +25,7 @@ class TextEncoder(PretrainedEncoder):
 
     It takes a list, a series or one column. Each distinct text is embedded once and cached on
     disk, and its vector does not depend on the other texts. A long text gets the mean of up to 8
-    windows of 128 tokens, spread from its start to its end.
+    windows of 128 tokens, spread from its start to its end. A blank gets zeros.
 
     Parameters
     ----------
@@ -48,7 +48,7 @@ class TextEncoder(PretrainedEncoder):
     """
 
     default_model, _noun, _batch, _recipe = MINILM, "texts", 128, 1
-    _example = ""
+    _example = "a"
 
     def unfamiliarity(self, X: Any) -> float:
         """Return the share of tokens that are unknown, or only continue a word.
@@ -70,7 +70,7 @@ class TextEncoder(PretrainedEncoder):
         return as_texts(self._column(X))
 
     def _key(self, item: str) -> bytes:
-        return hashlib.sha256(item.encode(errors="replace")).digest()[:16]
+        return hashlib.sha256(item.encode(errors="replace")).digest()[:16] if item.strip() else b""
 
     def _length(self, item: str) -> int:
         return len(item)
