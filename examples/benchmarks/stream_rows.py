@@ -4,7 +4,8 @@
 
 Every strategy meets the same rows in the same order, starts from one label of each class, and
 spends the same labels: one that is about to end short of them is made to take the last rows.
-The peers' budget managers run ahead of the rate at first; ``--held`` refuses them those labels.
+The peers' budget managers run ahead of the rate at first; ``--held`` refuses them those labels,
+and ``--head-start`` gives skal as many.
 """
 
 import argparse
@@ -109,7 +110,7 @@ def margin_policy() -> StreamPolicy:
 
 
 def trial(
-    table: Table, estimator: str, name: str, policy: Any, held: bool, seed: int
+    table: Table, estimator: str, name: str, options: dict[str, Any], held: bool, seed: int
 ) -> dict[str, float]:
     X, y = table[0], np.unique(table[1], return_inverse=True)[1]
     order = np.random.default_rng(seed).permutation(len(y))
@@ -124,9 +125,7 @@ def trial(
         choose = peer(name, np.unique(y), seed)
     else:
         feedback = (X[held_out], y[held_out]) if name == "skal, transfer" else None
-        choose = ours(
-            DQNStreamStrategy(RATE, n_items=len(stream), policy=policy, held_out=feedback)
-        )
+        choose = ours(DQNStreamStrategy(RATE, n_items=len(stream), held_out=feedback, **options))
     n_labels, asked, scores = int(RATE * len(stream)), [-1], [learner.score(X[test], y[test])]
     for owed in range(n_labels, 0, -1):
         first = asked[-1] + 1
@@ -143,11 +142,11 @@ def trial(
 
 
 def run(
-    folder: Path, estimator: str, name: str, policy: Any, held: bool, seed: int
+    folder: Path, estimator: str, name: str, options: dict[str, Any], held: bool, seed: int
 ) -> pd.DataFrame:
     records = [
         {"data": data, "strategy": name, "trial": seed}
-        | trial(table, estimator, name, policy, held, zlib.crc32(data.encode()) + seed)
+        | trial(table, estimator, name, options, held, zlib.crc32(data.encode()) + seed)
         for data, table in read_once(folder).items()
     ]
     return pd.DataFrame(records)
@@ -171,6 +170,7 @@ def main() -> None:
     parser.add_argument("--estimator", choices=ESTIMATORS, default="logistic")
     parser.add_argument("--strategies", nargs="*", choices=everything, default=everything)
     parser.add_argument("--held", action="store_true", help="hold the peers to the rate")
+    parser.add_argument("--head-start", type=int, default=0, help="labels ahead, for skal")
     parser.add_argument("--policy", default="rows")
     parser.add_argument("--trials", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=100)
@@ -183,10 +183,18 @@ def main() -> None:
 
     learned = replace(StreamPolicy.load(args.policy), history=[])
     policies = {"skal": learned, "skal, transfer": learned, "margin, paced": margin_policy()}
+    options = {
+        name: {"policy": one, "head_start": args.head_start} for name, one in policies.items()
+    }
     cached = Memory(args.cache, verbose=0).cache(run)
     results = pd.concat(
         cached(
-            args.data, args.estimator, name, policies.get(name), args.held and name in PEERS, seed
+            args.data,
+            args.estimator,
+            name,
+            options.get(name, {}),
+            args.held and name in PEERS,
+            seed,
         )
         for name in ["skal", *args.strategies]
         for seed in range(args.first_seed, args.first_seed + args.trials)

@@ -8,6 +8,7 @@ from skal._checks import require, require_count
 
 DEFAULT_RATE = 0.1
 UNPACED_RATE = 0.25  # for a budget on a stream of unknown length, which may soon end
+EARLY_PACE = 0.5  # faster leaves too little choice
 RESERVE = 2.5  # labels kept in hand, so that a good item never finds none
 MOST_SAVED = 6
 PACE_FEATURES = ("budget_left", "stream_left")
@@ -18,9 +19,15 @@ class Budget:
 
     After any number of items, the labels asked for are at most the pace times that number, and
     short of it by at most `MOST_SAVED`. By the last of ``n_items``, none is left over.
+
+    The labels of a ``head_start`` come on top, at `EARLY_PACE`. They are borrowed from the end of
+    the stream, if it has one, so the ``total`` and the share of ``n_items`` stay as they are.
     """
 
-    def __init__(self, rate: float | None, total: int | None, n_items: int | None) -> None:
+    def __init__(
+        self, rate: float | None, total: int | None, n_items: int | None, head_start: int = 0
+    ) -> None:
+        require_count("head_start", head_start, 0)
         paces = []
         if rate is not None:
             check_rate(rate)
@@ -35,11 +42,13 @@ class Budget:
         self._earned, self._per = min(paces, default=Fraction(str(unset))).as_integer_ratio()
         self.pace = self._earned / self._per
         self._total, self._n_items = math.inf if total is None else total, n_items
-        self.n_seen = self.n_asked = 0
+        self._head_start, self.n_seen, self.n_asked = head_start, 0, 0
 
     def allowance(self, n_seen: int) -> int:
         """Return how many labels may have been asked for after ``n_seen`` items."""
-        return int(min(n_seen * self._earned // self._per, self._total))
+        end = math.inf if self._n_items is None else max(n_seen, self._n_items) * self._earned
+        earned = min(n_seen * self._earned + self._lead(n_seen) * self._per, end)
+        return int(min(earned // self._per, self._total))
 
     def share(self, ahead: int) -> float:
         """Say what share of items to ask for: 0 forbids a label, and 1 demands it.
@@ -49,15 +58,21 @@ class Budget:
         n_seen = self.n_seen + ahead
         if self.allowance(n_seen) <= self.n_asked:
             return 0.0
-        saved = n_seen * self._earned / self._per - self.n_asked
+        lead = self._lead(n_seen)
+        saved = n_seen * self._earned / self._per + lead - self.n_asked
         if saved > MOST_SAVED:
             return 1.0
-        share = self.pace * saved / (RESERVE - (RESERVE - 1) * self.pace)  # none at a pace of 1
+        pace = self.pace if lead == self._head_start else max(self.pace, EARLY_PACE)
+        share = pace * saved / (RESERVE - (RESERVE - 1) * pace)  # no reserve at a pace of 1
         if self._n_items is not None and n_seen <= self._n_items:
             owed = self.allowance(self._n_items) - self.n_asked
             if owed <= 2 * RESERVE or owed > self._n_items - n_seen:  # no reserve at the end
                 share = max(share, owed / (self._n_items - n_seen + 1))
         return min(share, 1.0)
+
+    def _lead(self, n_seen: int) -> int:
+        """Return how much of the head start has been granted."""
+        return min(self._head_start, int(n_seen * max(EARLY_PACE - self.pace, 0)))
 
     def features(self) -> list[float]:
         """Return `PACE_FEATURES`. What has no known end is all still left."""

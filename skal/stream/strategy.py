@@ -36,7 +36,7 @@ class DQNStreamStrategy(BaseEstimator):
     Parameters
     ----------
     rate : float, optional
-        The share of items to label. It is never exceeded, at any point of the stream. By default
+        The share of items to label. Only a ``head_start`` ever runs ahead of it. By default
         0.1, unless there is a ``budget``.
     budget : int, optional
         The most labels in all. Without a ``rate``, they are spread over ``n_items`` or, if that is
@@ -54,6 +54,9 @@ class DQNStreamStrategy(BaseEstimator):
         learning from the effect of each label. Needs the ``train`` extra.
     random_state : int or None
         Seeds that learning. Nothing else is random.
+    head_start : int
+        Labels that may be asked for ahead of the rate, so that the model is of use sooner. They
+        count towards the ``budget``, and towards the rate's share of ``n_items``.
 
     Attributes
     ----------
@@ -87,6 +90,7 @@ class DQNStreamStrategy(BaseEstimator):
         features: Any = None,
         held_out: tuple[Any, Any] | None = None,
         random_state: int | None = 0,
+        head_start: int = 0,
     ) -> None:
         self.rate = rate
         self.budget = budget
@@ -95,6 +99,7 @@ class DQNStreamStrategy(BaseEstimator):
         self.features = features
         self.held_out = held_out
         self.random_state = random_state
+        self.head_start = head_start
 
     @one_blas_thread()
     def decide(self, learner: Any, item: Any) -> bool:
@@ -167,7 +172,7 @@ class DQNStreamStrategy(BaseEstimator):
         else:
             check_classifier(read_learner(learner).estimator)
             kind = RowKind(self.features)
-        budget = Budget(self.rate, self.budget, self.n_items)
+        budget = Budget(self.rate, self.budget, self.n_items, self.head_start)
         self._policy = StreamPolicy.resolve(kind.name if self.policy is None else self.policy)
         selector = StreamSelector(kind, budget, self._policy.architecture)
         if self.held_out is not None:

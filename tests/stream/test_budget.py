@@ -52,6 +52,19 @@ def test_a_budget_is_spread_over_the_stream_and_all_spent(total, length, taste):
     assert totals[length // 2] <= Fraction(total, length) * (length // 2 + 1)
 
 
+@settings(max_examples=300)
+@given(percents, st.integers(0, 30), st.integers(1, 400), st.booleans(), tastes)
+def test_a_head_start_is_spent_early_and_repaid_at_the_end(percent, lead, length, known, taste):
+    totals = spend(Budget(percent / 100, None, length if known else None, lead), length, taste)
+
+    earned = np.arange(1, length + 1) * percent // 100
+    assert (totals <= earned + lead).all()
+    assert not known or totals[-1] == earned[-1]
+    if percent <= 20 and length > 4 * lead:
+        wanted = min(earned[4 * lead] + lead, earned[-1] if known else math.inf)
+        assert totals[4 * lead] >= wanted - MOST_SAVED
+
+
 @given(st.integers(1, 50), tastes)
 def test_a_budget_alone_goes_to_one_item_in_four(total, taste):
     assert spend(Budget(None, total, None), 4 * (total + MOST_SAVED + 1), taste)[-1] == total
