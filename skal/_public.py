@@ -3,11 +3,12 @@
 from skal.classifier import ActiveLearningClassifier
 from skal.encoding.pretrained import ImageEncoder, TextEncoder
 from skal.evaluation import Comparison, compare, plot_embedding, plot_picks
+from skal.labelling import Labeler, draw_audit, recall_bound, score_audit, stopping_signal
 from skal.learner import ActiveLearner
 from skal.models import ClassifierWeights, FewLabelClassifier
 from skal.models.encoded import EncodedClassifier
 from skal.policy import Policy, PolicyFileError
-from skal.strategy import MetaRLQueryStrategy
+from skal.strategy import FindClass, MetaRLQueryStrategy
 from skal.training import Situation, TrainingSettings, fit_policy, method_settings
 from skal.training.classifier import fit_classifier
 
@@ -18,7 +19,9 @@ __all__ = [
     "Comparison",
     "EncodedClassifier",
     "FewLabelClassifier",
+    "FindClass",
     "ImageEncoder",
+    "Labeler",
     "MetaRLQueryStrategy",
     "Policy",
     "PolicyFileError",
@@ -26,9 +29,13 @@ __all__ = [
     "TextEncoder",
     "TrainingSettings",
     "compare",
+    "draw_audit",
     "fit_classifier",
     "fit_policy",
     "method_settings",
     "plot_embedding",
     "plot_picks",
+    "recall_bound",
+    "score_audit",
+    "stopping_signal",
 ]

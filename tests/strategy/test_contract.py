@@ -25,7 +25,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info
 
-from skal import ActiveLearner, MetaRLQueryStrategy
+from skal import ActiveLearner, FindClass, MetaRLQueryStrategy
 from skal.baselines import (
     ALBL,
     QUIRE,
@@ -40,6 +40,7 @@ STRATEGIES = [
     MetaRLQueryStrategy(),
     MetaRLQueryStrategy("mlp-gal"),
     MetaRLQueryStrategy(untrained("single-rl")),
+    FindClass(1),
     RandomSampling(),
     UncertaintySampling(),
     FurthestFirst(),
@@ -177,10 +178,11 @@ def test_the_container_does_not_change_the_picks(strategy, kind, rows, tmp_path)
 @pytest.mark.parametrize("estimator", [GaussianNB(), KNeighborsClassifier(3)], ids=repr)
 def test_label_names_do_not_change_the_picks(strategy, names, estimator):
     X, y = blobs(classes=len(names))
-    picks = [
-        strategy(holder(X[:15], labels[:15], clone(estimator)), X[15:], 6)[0]
-        for labels in (y, np.array(names)[y])
-    ]
+    picks = []
+    for classes in np.arange(len(names)), np.array(names):
+        if isinstance(strategy, FindClass):
+            strategy.set_params(label=classes[1].item())
+        picks.append(strategy(holder(X[:15], classes[y[:15]], clone(estimator)), X[15:], 6)[0])
     np.testing.assert_array_equal(*picks)
 
 
