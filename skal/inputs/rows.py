@@ -117,8 +117,8 @@ def take_columns(X: Rows, positions: list[int]) -> Rows:
 
 def column_cells(X: Rows, positions: list[int]) -> NDArray[Any]:
     """Return the `cells` of some columns. Selecting first keeps numbers from being objects."""
-    if not positions:
-        return np.empty((X.shape[0], 0))
+    if not (positions and X.shape[0]):
+        return np.empty((X.shape[0], len(positions)))
     if len(X.shape) == 2 and len(positions) < X.shape[1]:
         return cells(take_columns(X, positions))
     values = cells(X)

@@ -93,7 +93,7 @@ def test_rows_lie_near_those_that_say_the_same_whatever_their_blanks_and_categor
 
 def test_a_learner_takes_images_and_arrays_and_saves_them(image_model, tmp_path):
     pixels, y = pictures(40)
-    for X in [Image.fromarray(one) for one in pixels], pixels:
+    for X in [Image.fromarray(one) for one in pixels], pixels, pd.Series(list(pixels)):
         learner = taught(X, y, ImageEncoder(image_model))
         learner.save(tmp_path / "saved")
         loaded = ActiveLearner.load(tmp_path / "saved")
@@ -108,6 +108,11 @@ def test_file_names_are_not_learned_from(image_model, tmp_path):
         Image.new("L", (4, 4)).save(path)
     assert accuracy(paths, y, "words") == 1
     assert accuracy(paths, y, image_model) < 0.6
+
+
+def test_a_model_that_no_column_suits_is_said_to_be_unused(text_model, caplog):
+    assert accuracy(pd.DataFrame({"topic": LABELS}), LABELS, text_model) == 1
+    assert "No column holds texts for" in caplog.text
 
 
 def test_names_of_files_that_are_not_there_fetch_no_model(hub, caplog):

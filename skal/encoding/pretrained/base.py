@@ -26,7 +26,7 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
     """Base class of `TextEncoder` and `ImageEncoder`."""
 
     default_model: ClassVar[str]
-    _noun: ClassVar[str]
+    reads: ClassVar[str]  # "texts" or "pictures"
     _batch: ClassVar[int]  # items in one job, and in one write to the cache
     _recipe: ClassVar[int]  # raise it when vectors change, so that cached ones are not reused
     _example: ClassVar[Any]
@@ -80,8 +80,8 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
 
     def _find(self) -> Model:
         model = find_model(self.default_model if self.model is None else self.model, self.revision)
-        if model.is_for_pictures != (self._noun == "pictures"):
-            raise ModelError(f"The model {model.name!r} is not one for {self._noun}.")
+        if model.is_for_pictures != (self.reads == "pictures"):
+            raise ModelError(f"The model {model.name!r} is not one for {self.reads}.")
         return model
 
     def _width(self, model: Model) -> int:
@@ -91,7 +91,7 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
     def _stored(self, items: Sequence[Any]) -> Iterator[list[bytes]]:
         """Yield the items' vectors, a chunk at a time. One that cannot be read has no bytes."""
         model, options = self._find(), {"delay": 2, "leave": False, "disable": not self.verbose}
-        with tqdm(desc=f"Embedding {self._noun}", total=len(items), unit="", **options) as bar:
+        with tqdm(desc=f"Embedding {self.reads}", total=len(items), unit="", **options) as bar:
             for start in range(0, len(items), CHUNK):
                 yield self._look_up(model, items[start : start + CHUNK], bar, self.n_jobs)
 
@@ -129,7 +129,7 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
         rows = as_rows(X, "X")
         require(
             width(rows) == 1,
-            f"{type(self).__name__} takes one column of {self._noun}, and X has {width(rows):,}",
+            f"{type(self).__name__} takes one column of {self.reads}, and X has {width(rows):,}",
         )
         return cells(rows)[:, 0] if rows.shape[0] else np.empty(0, dtype=object)
 

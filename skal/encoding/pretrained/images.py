@@ -46,7 +46,7 @@ class ImageEncoder(PretrainedEncoder):
     (2, 768)
     """
 
-    default_model, _noun, _batch, _recipe = DINOV2, "pictures", 8, 2
+    default_model, reads, _batch, _recipe = DINOV2, "pictures", 8, 2
     _example = np.zeros((8, 8), np.uint8)
 
     def _find(self) -> Model:

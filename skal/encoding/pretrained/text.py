@@ -47,7 +47,7 @@ class TextEncoder(PretrainedEncoder):
     (2, 384)
     """
 
-    default_model, _noun, _batch, _recipe = MINILM, "texts", 128, 1
+    default_model, reads, _batch, _recipe = MINILM, "texts", 128, 1
     _example = "a"
 
     def unfamiliarity(self, X: Any) -> float:
