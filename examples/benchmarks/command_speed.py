@@ -1,23 +1,29 @@
-"""Time the installed ``skal`` command as a user meets it, on tables of 100,000 rows.
+"""Time the ``skal`` command as a user meets it, on tables of 100,000 rows. It needs Linux or macOS.
 
-    python examples/benchmarks/command_speed.py
+    python examples/benchmarks/command_speed.py [--encoder words]
 
-"Next row" runs from an answer being typed to the next prompt: the write to disk, the refit and the
-query.
+"Next row" runs from an answer to the next row's arrival: in a pseudo-terminal, and from the page's
+server. Answers come at once, so no work is hidden in the time that a person takes to read.
 """
 
+import argparse
+import json
+import os
+import pty
+import re
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-SKAL = str(Path(sys.executable).with_name("skal"))
-ROWS, ANSWERS = 100_000, 30
+SKAL = [sys.executable, "-m", "skal"]
+ROWS, ANSWERS = 100_000, 40
 rng = np.random.default_rng(0)
 
 
@@ -35,45 +41,58 @@ def tables() -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
     yield "8 numbers, a date, 2 categories, 20 words; 5 classes", mixed, y
 
 
-def seconds(*arguments: str, folder: Path) -> float:
-    start = time.perf_counter()
-    subprocess.run([SKAL, *arguments], check=True, capture_output=True, cwd=folder)
-    return time.perf_counter() - start
-
-
-def waits(path: Path, y: np.ndarray) -> np.ndarray:
+def in_terminal(command: list[str], y: np.ndarray) -> np.ndarray:
     """Answer truthfully, and return the wait for each prompt."""
-    command = [SKAL, "label", str(path), "--target", "label"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": subprocess.DEVNULL}
     times = [time.perf_counter()]
-    with subprocess.Popen(command, bufsize=0, **pipes) as running:
+    with subprocess.Popen(command, env=os.environ | {"TERM": "xterm"}, **streams) as running:
+        os.close(theirs)
         for _ in range(ANSWERS + 1):
             shown = b""
-            while not shown.endswith(b"label> "):
-                shown += running.stdout.read(4096) or sys.exit("skal label stopped")
+            while not (found := re.search(rb"Row (\d+).*label>", shown, re.DOTALL)):
+                shown += (new := os.read(ours, 65536))
+                os.write(ours, b"\x1b[20;1R" * new.count(b"\x1b[6n"))  # where the cursor is
             times.append(time.perf_counter())
-            row = int(shown.rpartition(b"\nRow ")[2].split()[0])
-            running.stdin.write(f"{y[row - 2]}\n".encode())
-        running.stdin.close()
-        running.stdout.read()
+            os.write(ours, f"={y[int(found[1]) - 2]}\r".encode())
+        running.kill()
+    os.close(ours)
+    return np.diff(times)
+
+
+def on_page(command: list[str], y: np.ndarray) -> np.ndarray:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    times, message = [time.perf_counter()], {"action": "next"}
+    with subprocess.Popen([*command, "--web"], text=True, **pipes) as running:
+        address = running.stdout.readline().split()[-1]
+        for _ in range(ANSWERS + 1):
+            body, headers = json.dumps(message).encode(), {"Content-Type": "application/json"}
+            with direct.open(urllib.request.Request(f"{address}api", body, headers)) as reply:
+                position = json.load(reply)["row"]["position"]
+            times.append(time.perf_counter())
+            message = {"action": "answer", "position": position, "label": str(y[position])}
+        running.kill()
     return np.diff(times)
 
 
 def main() -> None:
-    print("| Table | Labels held | First row, s | Next row, ms | Slowest, ms | `query -n 20`, s |")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--encoder", default="words")
+    encoder = parser.parse_args().encoder
+    print("| Table | Labels held | Front end | First row, s | Next row, ms | Slowest, ms |")
     print("|---" * 6 + "|")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for index, (title, frame, y) in enumerate(tables()):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        command = [*SKAL, "label", str(path), "--target", "label", "--encoder", encoder]
+        for title, frame, y in tables():
             for held in (0, 1000):
-                path = folder / f"{index}-{held}.csv"
                 frame.assign(label=pd.Series(y[:held], dtype="Int64")).to_csv(path, index=False)
-                query = seconds("query", str(path), "--target", "label", folder=folder)
-                first, *rest = waits(path, y)
-                later = f"{1000 * np.median(rest):.0f} | {1000 * max(rest):.0f}"
-                print(f"| {title} | {held:,} | {first:.1f} | {later} | {query:.1f} |", flush=True)
-        print(f"\nskal --help: {min(seconds('--help', folder=folder) for _ in range(5)):.3f} s")
-        print(f"skal compare: {seconds('compare', folder=folder):.0f} s")
+                for name, waits in ("Terminal", in_terminal), ("Page", on_page):
+                    answers = Path(folder, f"{title} {held} {name}")
+                    first, *rest = waits([*command, "--answers", str(answers)], y)
+                    later = f"{1000 * np.median(rest):.0f} | {1000 * max(rest):.0f}"
+                    print(f"| {title} | {held:,} | {name} | {first:.1f} | {later} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,12 +44,12 @@ class Dialogue:
     def run(self, wanted: int | None, review: bool = False) -> None:
         """Ask until the person quits, no row is left, or ``wanted`` more rows have labels."""
         labeler = self._labeler
-        goal = float("inf") if wanted is None else len(labeler.labels.opinions) + wanted
+        goal = float("inf") if wanted is None else labeler.labels.n_labelled + wanted
         say(HELP)
         try:
             if review:
                 self._review("")
-            while len(labeler.labels.opinions) < goal:
+            while labeler.labels.n_labelled < goal:
                 if (question := labeler.next(self._patience)) is None:
                     say("No row is left to label.")
                     return

@@ -4,6 +4,7 @@ The subcommands load scikit-learn, which takes a second, so they are imported on
 """
 
 import argparse
+import gc
 import os
 import sys
 import warnings
@@ -40,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     try:
         try:
-            command = import_module(f"skal.cli.{MODULES.get(options.command, options.command)}")
+            command = _load(MODULES.get(options.command, options.command))
             # Nobody can act on libraries' warnings about fits on few labels.
             with warnings.catch_warnings(action="ignore"), one_blas_thread():
                 command.run(options)
@@ -55,6 +56,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(file=sys.stderr)
         return 130
     return 0
+
+
+def _load(name: str) -> Any:
+    """Import a subcommand. Looking for garbage among the libraries would add a tenth."""
+    if (module := f"skal.cli.{name}") not in sys.modules:
+        gc.disable()
+        try:
+            import_module(module)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[module]
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -10,8 +10,8 @@ from skal._arrays import Floats, Positions
 from skal._checks import require, require_count
 
 Z = 1.959964  # for 95%
-SHARPNESS = 2.0  # mistakes gather at close calls more than a few-label model expects
-DISTRUST = 0.3  # each row's chance of a mistake is raised by this share of the mean chance
+SHARPNESS = 1.8  # mistakes gather at close calls more than a few-label model expects
+DISTRUST = 0.2  # each row's chance of a mistake is raised by this share of the mean chance
 _SHIFTS = np.linspace(-16, 16, 321)  # of the log odds of a mistake
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, however many are taken
 

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from skal._arrays import Positions
+from skal._arrays import Floats, Positions
 from skal._checks import require, require_count
 from skal._files import check_destination
 from skal.labelling import export
@@ -132,6 +132,7 @@ class Labeler:
         self._planner, self._closing = Planner(self._model), ExitStack()
         self._asked: Question | None = None
         self._labels: Labels | None = None
+        self._held_out: dict[int, tuple[list[str], Floats]] = {}  # by the latest second look
         self._widget: Any = None
 
         path = self._answers_path(answers)
@@ -186,16 +187,18 @@ class Labeler:
 
     def suggestions(self, position: int) -> dict[str, float]:
         """Return the probability of each class for a row, likeliest first, if there is a model."""
-        plan = self._planner.plan
-        fitted = plan.fitted if plan else self._model.fit(self.labels)
-        if not fitted.can_predict:
-            return {}
-        is_planned = plan and position in plan.picks
-        chances = (
-            plan.picks[position] if plan and is_planned else fitted.chances(np.array([position]))[0]
-        )
-        classes, order = self.labels.classes, np.argsort(-chances, kind="stable")
-        return {fitted.names[c]: float(chances[c]) for c in order if fitted.names[c] in classes}
+        plan, labels = self._planner.plan, self.labels
+        if position in self._held_out and labels.name(position):
+            names, chances = self._held_out[position]
+        else:
+            fitted = plan.fitted if plan else self._model.fit(labels)
+            planned = plan.picks.get(position) if plan else None
+            names = fitted.names
+            chances = fitted.chances(np.array([position]))[0] if planned is None else planned
+        order = np.argsort(-chances, kind="stable") if chances.any() else []
+        return {
+            names[code]: float(chances[code]) for code in order if names[code] in labels.classes
+        }
 
     def answer(self, question: Question | int, label: Any) -> None:
         """Save a label, or `None` to skip the row. It is on disk when this returns.
@@ -245,17 +248,20 @@ class Labeler:
     def doubts(self, count: int = 20) -> list[int]:
         """Return the positions of labelled rows that deserve a second look.
 
-        Disputed rows come first. Then come those whose label is least likely to a model that was
-        not taught it, unless they have had a `change`. Audit rows are left out: correcting only
-        those that the model gets wrong would flatter it.
+        Disputed rows come first. Then come those for which a model that was not taught their label
+        most prefers another, unless they have had a `change`. Audit rows are left out: correcting
+        only those that the model gets wrong would flatter it.
         """
         labels = self.labels
-        chances = self._model.held_out_chances(labels)
-        order = np.argsort(chances, kind="stable")
-        doubted = labels.training[order[chances[order] < 0.5]].tolist()
+        chances, rows = self._model.held_out_chances(labels), labels.training.tolist()
+        self._held_out = {
+            row: (labels.classes.names, one) for row, one in zip(rows, chances, strict=True)
+        }
+        lead = chances.max(axis=1) - chances[np.arange(len(rows)), labels.codes[rows]]
         checked = {a.position for a in labels.answers if a.kind == "change"}
-        rows = [*labels.disputed, *(row for row in doubted if row not in checked)]
-        return list(dict.fromkeys(rows))[:count]
+        doubted = [rows[at] for at in np.argsort(-lead, kind="stable") if lead[at] > 0]
+        doubted = [*labels.disputed, *(row for row in doubted if row not in checked)]
+        return list(dict.fromkeys(doubted))[:count]
 
     def progress(self, patience: float | None = None) -> Progress:
         """Count the labels and test the model. ``patience`` is as in `next`."""

@@ -46,7 +46,8 @@ class Labels:
             if answer.label is not None and self.counts(answer):
                 if answer.kind == "change":
                     self.opinions[answer.position].clear()
-                    self.is_given[answer.position] = False
+                    confirms = self.classes.same(answer.label, answer.given or "")
+                    self.is_given[answer.position] = confirms and table.codes[answer.position] >= 0
                 self.opinions[answer.position].append(answer)
         self.opinions = dict(self.opinions)
         taught = [row for row in self.opinions if not self.is_given[row]]
@@ -64,6 +65,11 @@ class Labels:
         self.skipped = self._unlabelled(a.position for a in self.answers if a.kind == "answer")
         self.out = self._unlabelled(a.position for a in self.answers if a.kind == "out")
         self.disputed = [row for row in self.opinions if self._is_disputed(row)]
+
+    @property
+    def n_labelled(self) -> int:
+        """The count of rows with a label."""
+        return len(self.training) + len(self.audit)
 
     def name(self, position: int) -> str | None:
         """Return a row's label."""

@@ -48,14 +48,13 @@ class TableModel:
         return latest
 
     def held_out_chances(self, labels: Labels) -> Floats:
-        """Return the probability of each training label, from a model that was not taught it."""
-        rows, chances = labels.training, np.ones(len(labels.training))
-        codes = labels.codes[rows]
-        folds = (turns(codes) + codes) % FOLDS
+        """Return each training row's probabilities, from a model that was not taught its label."""
+        rows = labels.training
+        chances = np.zeros((len(rows), max(len(labels.classes.names), 1)), np.float32)
+        folds = (turns(labels.codes[rows]) + labels.codes[rows]) % FOLDS
         for fold in np.unique(folds):
-            held, fitted = folds == fold, self._fit(labels, rows[folds != fold])
-            if fitted.can_predict:
-                chances[held] = fitted.chances(rows[held])[np.arange(held.sum()), codes[held]]
+            held = folds == fold
+            chances[held] = self._fit(labels, rows[~held]).chances(rows[held])
         return chances
 
     def copies(self, positions: Positions) -> NDArray[np.bool_]:
@@ -101,7 +100,7 @@ class Fitted:
 
     def chances(self, positions: Positions) -> Floats:
         """Return ``(rows, classes)`` probabilities, in the order of the codes."""
-        chances = np.full((len(positions), max(len(self.names), 1)), 0, np.float32)
+        chances = np.zeros((len(positions), max(len(self.names), 1)), np.float32)
         if self.can_predict and len(positions):
             chances[:, self._columns] = self.learner.predict_proba(take(self._frame, positions))
         return chances

@@ -9,11 +9,13 @@ from math import ceil
 import numpy as np
 
 from skal._arrays import Floats
+from skal.encoding.pool import FIRST_ROWS
 from skal.labelling.labels import Labels
 from skal.labelling.model import Fitted, TableModel
 from skal.labelling.survey import Survey, Surveyor
 
-DEPTHS = (3, 40)  # the fewest and the most picks that are kept in hand
+DEPTHS = (3, 30)  # the fewest and the most picks that are kept in hand
+RESERVE, SCREENED = 100, 400  # close calls behind those, and the rows that they are chosen from
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,10 @@ class Planner:
 
     def _depth(self, patience: float) -> int:
         """Count the picks that last until the plan after the next, however fast the answers."""
-        if self.plan is None:
-            return DEPTHS[1] // 4
-        is_slow = self._job_seconds > patience
-        return int(np.clip(is_slow * ceil(3 * self._job_seconds / max(patience, 0.01)), *DEPTHS))
+        if self._model.find is not None:  # a search's picks cost nothing, and have no stand-ins
+            return RESERVE
+        is_slow = self._job_seconds > 2 * patience
+        return int(np.clip(is_slow * ceil(2 * self._job_seconds / max(patience, 0.01)), *DEPTHS))
 
     def _start(self, labels: Labels, count: int, waiting: Sequence[int] = ()) -> _Job:
         if (job := self._job) and job.labels is labels and (job.count or not count):
@@ -121,6 +123,19 @@ class Planner:
             job.planned.set_exception(error)
             raise
         job.planned.set_result(None)
+        if self.plan and 1 < job.count < RESERVE:
+            self.plan = self._with_reserve(self.plan, labels)
         self.survey = self._surveyor.survey(labels, fitted)
         if job.count:
             self._job_seconds = time.perf_counter() - start
+
+    def _with_reserve(self, plan: Plan, labels: Labels) -> Plan:
+        """Add the closest calls of a sample, for answers that come faster than any plan."""
+        rows = np.roll(self._model.shuffled[:FIRST_ROWS], 50 * len(labels.answers))
+        rows = rows[labels.is_open()[rows]][:SCREENED]
+        known = self._model.identities[np.r_[labels.training, list(plan.picks)].astype(np.intp)]
+        hashes, firsts = np.unique(self._model.identities[rows], return_index=True)
+        rows = rows[np.sort(firsts[~np.isin(hashes, known)])]
+        chances = plan.fitted.chances(rows)
+        order = np.argsort(chances.max(axis=1), kind="stable")[:RESERVE]
+        return Plan(plan.fitted, plan.picks | {int(rows[at]): chances[at] for at in order})

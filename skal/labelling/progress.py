@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skal.labelling.audit import AuditReport, Estimate
 from skal.labelling.recall import RecallBound
-from skal.labelling.stopping import MAX_TURNOVER, MIN_LABELS, MIN_RUNNER_UP, StoppingSignal
+from skal.labelling.stopping import MAX_GAIN, MIN_LABELS, MIN_RUNNER_UP, StoppingSignal
 
 LISTED = 6  # classes that one line names
 
@@ -90,7 +90,7 @@ class Progress:
             return f"Go on: under about {MIN_LABELS} labels, it is too early to tell when to stop."
         if sorted(self.counts.values())[-2] < MIN_RUNNER_UP and len(self.counts) <= LISTED:
             return "Go on: one class has nearly all the labels. To find a rare one, use --find."
-        if signal.turnover >= MAX_TURNOVER:
+        if signal.gain < MAX_GAIN:
             return (
                 f"Go on: the last doubling moved {signal.turnover:.0%} of a typical class's rows."
             )

@@ -40,7 +40,6 @@ class Surveyor:
     def survey(self, labels: Labels, fitted: Fitted) -> Survey:
         """Measure the model of these labels."""
         model = self._model
-        model.identities  # noqa: B018 (a first skip would otherwise wait for them)
         untrained = model.shuffled[~np.isin(model.shuffled, labels.training)]
         # The pool's first rows are encoded already. Others join only if too few of those are left.
         near = np.count_nonzero(np.isin(model.shuffled[:FIRST_ROWS], untrained[:FIRST_ROWS]))

@@ -3,9 +3,12 @@
 import csv
 import io
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
+from skal._arrays import Floats
 from skal.sheets.grid import SAMPLE, TOTALS, Grid, Reading
 from skal.sheets.ids import is_named_like_id
 from skal.sheets.lazy import LazyCells, objects
@@ -19,8 +22,6 @@ _PADDED = re.compile(r",0\d\d"), re.compile(r"\n0\d\d")
 
 def read_numeric(text: str, reading: Reading) -> Grid | None:
     """Return what the general reader would find, or `None` if the file needs that reader."""
-    import pandas as pd
-
     options = reading.header_row, reading.delimiter, reading.quotes, reading.decimal
     first, _, body = text.replace("\r\n", "\n").partition("\n")
     if len(body) < MIN_CHARACTERS or any(options) or any(mark in body for mark in '"\r\t;|'):
@@ -41,16 +42,11 @@ def read_numeric(text: str, reading: Reading) -> Grid | None:
         return None
     if TOTALS & set(map(key, lines[-1].split(","))) or any(p.search(text) for p in _PADDED):
         return None
+    middle = body.find("\n", len(body) // 2) + 1
+    halves = [half for half in (body[:middle], body[middle:]) if half]
     try:
-        values = pd.read_csv(
-            io.BytesIO(body.encode()),
-            header=None,
-            usecols=numeric,
-            dtype=float,
-            keep_default_na=False,
-            na_values=["", "NA"],
-            skip_blank_lines=False,
-        ).to_numpy()
+        with ThreadPoolExecutor(2) as workers:  # pandas lets other threads run while it parses
+            values = np.vstack(list(workers.map(partial(_parse, columns=numeric), halves)))
     except ValueError:
         return None
     if np.isinf(values).any() or np.isnan(values).all(axis=1).any():  # an empty row, perhaps
@@ -62,6 +58,14 @@ def read_numeric(text: str, reading: Reading) -> Grid | None:
     )
     numbers = dict(zip(numeric, values.T, strict=True))
     return Grid([], header=header, delimiter=",", cells=cells, numbers=numbers)
+
+
+def _parse(text: str, columns: list[int]) -> Floats:
+    import pandas as pd
+
+    blanks = {"keep_default_na": False, "na_values": ["", "NA"], "skip_blank_lines": False}
+    content = io.BytesIO(text.encode())
+    return pd.read_csv(content, header=None, usecols=columns, dtype=float, **blanks).to_numpy()
 
 
 def _cell(line: str, index: int, width: int) -> str:

@@ -122,6 +122,8 @@ def _refuse_formulas(sheet: Sheet, ignored: set[int]) -> None:
 def _single(sheet: Sheet, column: int) -> NDArray[np.object_]:
     """Return a column's cells. Labelling tools put each in a list, which may be empty."""
     labels = sheet.cells[:, column].copy()
+    if sheet.origin.delimiter:
+        return labels
     for position, cell in enumerate(labels):
         if isinstance(cell, list | dict):
             if (

@@ -102,7 +102,9 @@ def test_a_second_look_offers_disputes_and_then_wrong_labels(tmp_path):
         labeler.answer(55, TRUTH[55])
         labeler.answer(55, "bug")
         assert labeler.doubts()[:2] == [55, 7]
+        assert next(iter(labeler.suggestions(7))) == TRUTH[7]
         labeler.change(7, "NA")
+        assert labeler.results().skal_origin[7] == "file"
         assert 7 not in labeler.doubts()
 
 
@@ -170,6 +172,7 @@ def test_a_slow_refit_does_not_hold_up_the_next_row(tmp_path, monkeypatch):
     gate, fit = threading.Event(), TableModel.fit
     with labeler_of(tmp_path) as labeler:
         question = labeler.next(0)
+        labeler.progress()
         monkeypatch.setattr(TableModel, "fit", lambda *both: gate.wait(30) and fit(*both))
         for _ in range(5):
             labeler.answer(question, TRUTH[question.position])

@@ -86,7 +86,7 @@ def test_the_keyboard_alone_does_the_job(browser, labeler):
         fourth = tab.press("Enter")
         tab.press(*"bugs", "Enter", "ArrowDown", "Enter")
         assert said() == {first: "bug", second: "None", third: "bug", fourth: "bugs"}
-        assert "13 labels" in tab.text(".progress")
+        assert "13 labels" in tab.text(".figures")
 
         while "Row" not in (tab.page.evaluate("document.activeElement.title") or ""):
             tab.press("Tab")
@@ -120,7 +120,7 @@ def test_text_is_never_markup_and_pictures_are_shown(browser, tmp_path):
     source = save(tmp_path / "t.csv", rows, [MARKUP, "file", "label"])
     with Labeler(source, "label", encoder="words") as labeler, tabs(browser, labeler) as (tab,):
         tab.press("1", "/")
-        for part in "article", ".choices", "[role=listbox]", ".answers", ".progress":
+        for part in "article", ".choices", "[role=listbox]", ".answers", ".figures":
             assert MARKUP in tab.page.text_content(part)
         assert tab.page.evaluate("[...document.images].map(image => image.naturalWidth)") == [30]
         assert tab.page.evaluate("window.ran") is None

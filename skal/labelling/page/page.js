@@ -5,6 +5,7 @@ const SVG_TAGS = new Set(["svg", "line", "polyline", "circle", "text"]);
 const LONG_TEXT = 50; // characters, past which a cell is set as a paragraph
 const PAGE = 30; // past answers
 const BARS = 8;
+const WAITING = "Waiting for skal…";
 const TALLEST = 480; // pixels
 
 function h(tag, attributes = {}, ...children) {
@@ -27,6 +28,7 @@ function fill(node, ...children) {
 const percent = (share) => `${Math.round(100 * share)}%`;
 const span = (from, to) => ({ left: `${100 * from}%`, width: `${100 * (to - from)}%` });
 const folded = (text) => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
+const breakable = (name) => name.split(/(?<=[_/.])/).flatMap((part) => [part, h("wbr")]);
 const button = (text, onclick, key) =>
   h("button", { type: "button", onclick }, key && h("kbd", {}, key), text);
 
@@ -182,14 +184,14 @@ export function mount(parent, send, { alone = false } = {}) {
   const undo = button("Undo", takeBack, "←");
   const audit = button("Audit", () => act({ action: "audit" }));
   const status = h("p", { class: "status", role: "status" });
-  const progress = h("section", { class: "progress", "aria-label": "Progress" });
+  const progress = h("section", { class: "figures", "aria-label": "Progress" });
   const history = h("ol");
   const filter = h("input", {
     "aria-label": "Filter the answers",
     placeholder: "Filter",
     oninput: () => listAnswers(PAGE),
   });
-  const more = button("Show more", () => listAnswers(4 * state.limit));
+  const more = button("Show more", () => listAnswers(state.limit + 3 * PAGE));
   const actions = h(
     "div",
     { class: "actions" },
@@ -213,9 +215,11 @@ export function mount(parent, send, { alone = false } = {}) {
     if (busy) return null;
     busy = true;
     root.setAttribute("aria-busy", "true");
-    const reply = await send({ ...message, filter: filter.value });
+    const slow = setTimeout(() => tell(WAITING), 3000);
+    const reply = await send({ ...message, filter: filter.value, limit: state.limit });
+    clearTimeout(slow);
+    if (status.textContent === WAITING) tell("");
     busy = false;
-    if (reply.row !== undefined && message.action !== "open") state.limit = PAGE;
     show(reply);
     root.removeAttribute("aria-busy");
     return reply;
@@ -261,7 +265,7 @@ export function mount(parent, send, { alone = false } = {}) {
   }
 
   function choice({ key, name, chance }) {
-    const node = button(h("span", { title: name }, name), () => label(name), key);
+    const node = button(h("span", { title: name }, breakable(name)), () => label(name), key);
     node.classList.toggle("current", name === state.row.earlier?.label);
     if (chance !== null) {
       node.append(h("small", {}, percent(chance)), h("i", { style: span(0, chance) }));

@@ -27,7 +27,7 @@ class Session:
     def __init__(self, labeler: Labeler, wanted: int | None = None) -> None:
         self._labeler, self._layout = labeler, Layout(labeler.table)
         self._shown: dict[int, Question] = {}  # so that a page cannot say which rows are audited
-        self._goal = None if wanted is None else self._n_labels() + wanted
+        self._goal = None if wanted is None else labeler.labels.n_labelled + wanted
         self.lock, self.finished = threading.Lock(), threading.Event()
 
     def handle(self, message: Message) -> Message:
@@ -42,7 +42,7 @@ class Session:
 
     def _on_next(self, message: Message) -> Message:
         labeler = self._labeler
-        if self._goal is not None and self._n_labels() >= self._goal:
+        if self._goal is not None and labeler.labels.n_labelled >= self._goal:
             return self._on_finish(message)
         if question := labeler.next(PATIENCE):
             self._shown[question.position] = question
@@ -197,9 +197,6 @@ class Session:
 
     def _number(self, position: int) -> int:
         return int(self._labeler.table.sheet.row_numbers[position])
-
-    def _n_labels(self) -> int:
-        return len(self._labeler.labels.opinions)
 
 
 def _field(message: Message, name: str, kind: type) -> Any:
