@@ -3,17 +3,19 @@
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from skal._arrays import Floats, Positions
 from skal._checks import require
 from skal._files import check_destination, write_atomically
+from skal.inputs.pictures import PictureError, open_picture
 from skal.labelling.labels import Labels
 from skal.labelling.model import Fitted
 from skal.labelling.store import Store, file_digest
@@ -37,6 +39,8 @@ def results(table: Table, labels: Labels, fitted: Fitted) -> dict[str, Any]:
         with progress_bar(total=len(rest), unit=" rows", unit_scale=True) as bar:
             codes, confidence[rest] = predict_in_batches(fitted.predict, rest, bar.update)
         predictions[rest] = cells[codes]
+        unseen = rest[is_unseen(table.features, table.kinds, rest)]
+        predictions[unseen] = confidence[unseen] = None
     is_weighted = (labels.weights != 1).any() or table.sheet.find(WEIGHT) is not None
     return {
         table.target: np.where(labels.is_given, table.labels, cells[labels.codes]),
@@ -44,6 +48,19 @@ def results(table: Table, labels: Labels, fitted: Fitted) -> dict[str, Any]:
         PREDICTION: predictions,
         CONFIDENCE: confidence,
     } | ({WEIGHT: weights} if is_weighted else {})
+
+
+def is_unseen(frame: Any, kinds: dict[str, str], rows: Positions) -> NDArray[np.bool_]:
+    """Mark the rows that hold only pictures, none of which can be read. They get no prediction."""
+
+    def opens(path: str) -> bool:
+        with suppress(PictureError):
+            return open_picture(path, 1) is not None
+        return False
+
+    if set(kinds.values()) != {"picture"}:
+        return np.zeros(len(rows), dtype=bool)
+    return np.array([not any(map(opens, paths)) for paths in frame.to_numpy()[rows]], dtype=bool)
 
 
 def predict_in_batches(

@@ -1,6 +1,7 @@
 """Add a saved learner's predictions to a table of any length."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,15 @@ import numpy as np
 
 from skal._arrays import Floats, Positions
 from skal._checks import require
-from skal.inputs.estimators import adapt, is_fitted
+from skal.inputs.estimators import is_fitted
 from skal.inputs.rows import column_names, take
-from skal.labelling.export import CONFIDENCE, PREDICTION, predict_in_batches, progress_bar
+from skal.labelling.export import (
+    CONFIDENCE,
+    PREDICTION,
+    is_unseen,
+    predict_in_batches,
+    progress_bar,
+)
 from skal.labelling.table_classifier import TableClassifier
 from skal.learner import ActiveLearner
 from skal.sheets import Reading, Sheet, read_parts
@@ -25,26 +32,31 @@ def predicted_parts(
         is_fitted(learner.estimator), "The model cannot predict: it needs labels of two classes"
     )
     read, notes = _reader(learner, reading)
-    model = adapt(learner.estimator)
     said: set[str] = set()
     with progress_bar(total=1.0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
         for sheet, share in read_parts(path, reading):
-            rows, step = read(sheet), (share - bar.n) / len(sheet.cells)
+            rows, positions = read(sheet), np.arange(len(sheet.cells))
             note([line for line in [*sheet.notes, *notes.values()] if line not in said])
             said.update(sheet.notes, notes.values())
+            report = partial(_advance, bar, (share - bar.n) / len(positions))
+            results = predict_in_batches(partial(_predict, learner, rows), positions, report)
+            classes, confidence = (column.astype(object) for column in results)
+            if isinstance(learner.estimator, TableClassifier):
+                unseen = is_unseen(rows, learner.estimator.columns, positions)
+                classes[unseen] = confidence[unseen] = None
+            yield sheet, {PREDICTION: classes, CONFIDENCE: confidence}
 
-            def predict(positions: Positions, rows: Any = rows) -> tuple[Any, Floats]:
-                posterior = model.posteriors(take(rows, positions))
-                if hasattr(learner, "predict_proba"):
-                    return model.classes_[posterior.argmax(axis=1)], posterior.max(axis=1)
-                return model.predict(take(rows, positions)), np.full(len(positions), np.nan)
 
-            classes, confidence = predict_in_batches(
-                predict,
-                np.arange(len(sheet.cells)),
-                lambda count, step=step: bar.update(min(count * step, 1 - bar.n)),  # type: ignore[misc]
-            )
-            yield sheet, {PREDICTION: classes.tolist(), CONFIDENCE: confidence.tolist()}
+def _predict(learner: ActiveLearner, rows: Any, positions: Positions) -> tuple[Any, Floats]:
+    rows = take(rows, positions)
+    if not hasattr(learner, "predict_proba"):
+        return learner.predict(rows), np.full(len(positions), np.nan)
+    posterior = learner.predict_proba(rows)
+    return learner.classes_[posterior.argmax(axis=1)], posterior.max(axis=1)
+
+
+def _advance(bar: Any, step: float, count: int) -> None:
+    bar.update(min(count * step, 1 - bar.n))
 
 
 def _reader(

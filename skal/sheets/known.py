@@ -1,6 +1,7 @@
 """Read new rows as an earlier table's columns were read, for a model of that table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from skal._arrays import Floats
 from skal._checks import require
+from skal.inputs.pictures import names_pictures
 from skal.sheets.cells import as_text
 from skal.sheets.columns import picture_paths, plain_texts
 from skal.sheets.dates import ORDERS, read_dates
@@ -60,6 +62,8 @@ class KnownColumns:
         """Return the known columns as a pandas frame, in their order."""
         import pandas as pd
 
+        if list(self._kinds.values()) == ["picture"]:
+            sheet = _with_pictures_named(sheet, next(iter(self._kinds)))
         missing = [name for name in self._kinds if sheet.find(name) is None]
         require(
             not missing,
@@ -146,6 +150,16 @@ def untyped(text: str) -> str:
         return as_text(float(text))
     except ValueError:
         return text
+
+
+def _with_pictures_named(sheet: Sheet, name: str) -> Sheet:
+    """Let a sheet's only column of pictures, such as a folder's, go by ``name``."""
+    if sheet.find(name) is not None:
+        return sheet
+    rows = np.arange(min(len(sheet.texts), 200))
+    found = [at for at in range(len(sheet.names)) if names_pictures(sheet.texts[rows, at])]
+    header = [name if [at] == found else other for at, other in enumerate(sheet.header)]
+    return replace(sheet, header=header)
 
 
 def _is_tidy(cells: list[Any], kind: str) -> bool:

@@ -135,16 +135,17 @@ def test_any_saved_learner_can_predict(skal, expected, kind):
     assert predictions("out.csv")[0] == list(map(str, learner.predict(X)))
 
 
-def test_a_folder_of_pictures_is_labelled_and_another_predicted(skal, image_model):
+def test_a_model_of_a_column_of_pictures_predicts_a_folder(skal, image_model):
     for folder in "old", "new":
         Path(folder).mkdir()
         for number, colour in enumerate(["red", "blue"] * 3):
             Image.new("RGB", (40, 40), colour).save(f"{folder}/{number}{folder}.png")
-    save(Path("ann.csv"), [["0old.png", "red"], ["1old.png", "blue"]], ["picture", "colour"])
-    skal("import old ann.csv --target colour")
-    assert skal(f"label old --target colour -n 0 --encoder {image_model} --save-model m")[0] == 0
+    Path("new/broken.png").write_text("no picture")
+    rows = [[f"old/{n}old.png", ["red", "blue", ""][min(n, 2)]] for n in range(6)]
+    save(Path("t.csv"), rows, ["file", "colour"])
+    assert skal(f"label t.csv --target colour -n 0 --encoder {image_model} --save-model m")[0] == 0
     rows = csv.DictReader(skal("predict new --model m")[1].splitlines())
-    assert [row["skal_prediction"] for row in rows] == ["red", "blue"] * 3
+    assert [row["skal_prediction"] for row in rows] == ["red", "blue"] * 3 + [""]
 
 
 @pytest.mark.parametrize(
