@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from array_api_compat import array_namespace, device, is_torch_array
 from numpy.typing import NDArray
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 Array: TypeAlias = NDArray[Any]
 """A NumPy array in a query. In training it is a torch tensor, used through the same methods."""
@@ -47,11 +47,14 @@ def one_hot(codes: Array, count: int) -> Array:
 
 
 def subtract_outer(matrices: Any, vectors: Array) -> None:
-    """Subtract each vector's outer product with itself from its matrix, in place."""
-    if is_torch_array(matrices):  # a third of the time, as the product is never stored
+    """Subtract each vector's outer product from its contiguous matrix, without storing it."""
+    if is_torch_array(matrices):
         matrices.addcmul_(vectors[..., :, None], vectors[..., None, :], value=-1)
     else:
-        matrices -= vectors[..., :, None] * vectors[..., None, :]
+        update, size = get_blas_funcs("ger", (matrices,)), vectors.shape[-1]
+        pairs = zip(matrices.reshape(-1, size, size), vectors.reshape(-1, size), strict=True)
+        for matrix, vector in pairs:
+            update(-1, vector, vector, a=matrix.T, overwrite_a=True)
 
 
 def invert_lower(matrices: Array) -> Array:
@@ -79,3 +82,9 @@ def normalise(weights: Array) -> Array:
 def spread(values: Array, weights: Array) -> Array:
     """Return the weighted root mean square over the last axis, never zero."""
     return namespace(values).sqrt(total(values * values, weights)) + TINY
+
+
+def standardise(values: Array, weights: Array) -> Array:
+    """Give the last axis a weighted mean of zero and a spread of one, and pull outliers in to 4."""
+    centred = values - total(values, weights)
+    return (centred / (spread(centred, weights) + 1e-3)).clip(-4, 4)

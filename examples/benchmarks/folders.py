@@ -17,3 +17,9 @@ def read_folder(folder: Path) -> dict[str, Table]:
         for file in files
     }
     return {name: (table[:, :-1], table[:, -1]) for name, table in tables.items()}
+
+
+def read_embeddings(folder: Path) -> dict[str, Table]:
+    """Read NumPy archives that hold ``X`` and ``y``."""
+    archives = {file.stem: dict(np.load(file)) for file in sorted(folder.glob("*.npz"))}
+    return {name: (one["X"].astype(np.float32), one["y"]) for name, one in archives.items()}

@@ -15,13 +15,14 @@ class RankingStrategy(PoolStrategy):
     """Picks the rows that score highest, passing over copies of rows already asked for."""
 
     random_state: int | None
+    _scores_by_estimator = False
 
     def _pick(self, request: Request, count: int, excluded: Positions) -> tuple[Positions, Floats]:
         seen = SeenRows(request, excluded)
         picks, scores = self._choose(request, seen, count)
         picks, scores = seen.top_up(picks, scores, count, np.zeros(request.n_pool))
         # Rows that the estimator refuses must fail before they are labelled.
-        if request.has_opinion:
+        if request.has_opinion and not self._scores_by_estimator:
             request.estimator.logits(take(request.pool, picks))
         return picks, scores
 

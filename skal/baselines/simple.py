@@ -65,6 +65,8 @@ class UncertaintySampling(RankingStrategy):
     array([1])
     """
 
+    _scores_by_estimator = True
+
     def __init__(self, measure: str = "entropy", random_state: int | None = 0) -> None:
         self.measure = measure
         self.random_state = random_state

@@ -12,7 +12,7 @@ from skal.features import RichState
 from skal.features.histograms import BINS
 from skal.features.sample import shortlist_and_sample
 from skal.inputs.learners import Learned
-from skal.inputs.rows import Rows, cells, column_names, convert, width
+from skal.inputs.rows import Rows, cells, column_names, convert, take, width
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import Request, check_request
 from skal.strategy.state_builder import StateBuilder
@@ -101,7 +101,8 @@ def plot_embedding(
     rng = np.random.default_rng(0)
     builder = StateBuilder(request, None, rng)
     rows, mass = shortlist_and_sample(builder.margins(), EMBEDDED_ROWS, rng)
-    embeddings = builder.state(RichState, rows, mass).observe().embeddings[0]
+    state = builder.state(RichState, *builder.describe(take(request.pool, rows)), mass)
+    embeddings = state.observe().embeddings[0]
 
     ax = axes_or_new(ax, figsize=(11, 2 + 0.16 * len(embeddings)))
     shown = ax.imshow(embeddings, "magma_r", PowerNorm(0.5), aspect="auto", interpolation="none")

@@ -3,5 +3,15 @@
 from skal.features.paper import AugmentedState, GlobalState
 from skal.features.rich import RichState
 from skal.features.state import Observation, State
+from skal.features.tables import TableState
+from skal.features.wide import WideState
 
-__all__ = ["AugmentedState", "GlobalState", "Observation", "RichState", "State"]
+__all__ = [
+    "AugmentedState",
+    "GlobalState",
+    "Observation",
+    "RichState",
+    "State",
+    "TableState",
+    "WideState",
+]

@@ -4,18 +4,17 @@ from skal._arrays import Array, as_float, namespace, normalise, one_hot, positio
 
 BINS = 10
 EMBEDDING_SIZE = 2 * BINS + BINS * BINS
-MAX_COLUMNS = 64
 
 
-def most_varying_columns(columns: Array) -> Array:
-    """Keep the ``MAX_COLUMNS`` of ``(episodes, rows, columns)`` that vary most."""
-    if columns.shape[-1] <= MAX_COLUMNS:
-        return columns
+def most_varying_columns(columns: Array, count: int) -> Array:
+    """Keep the ``count`` of ``(episodes, rows, columns)`` that vary most."""
+    if count == 0 or columns.shape[-1] <= count:
+        return columns[..., :count]
     xp = namespace(columns)
     # Indicator columns often tie. Where their ones lie settles it, so column order does not.
     ramp = xp.sin(as_float(positions(columns.shape[1], columns)))
     variance = xp.var(columns, axis=1) + 1e-4 * xp.mean(columns * ramp[:, None], axis=1)
-    keep = xp.argsort(-variance, axis=-1)[:, None, :MAX_COLUMNS]
+    keep = xp.argsort(-variance, axis=-1)[:, None, :count]
     return xp.take_along_axis(columns, keep, axis=-1)
 
 

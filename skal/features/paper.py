@@ -5,7 +5,7 @@ from typing import ClassVar
 from array_api_compat import device
 
 from skal._arrays import TINY, Array, as_float, namespace, normalise, one_hot, positions, total
-from skal.features.histograms import EMBEDDING_SIZE, bin_membership, embed
+from skal.features.histograms import bin_membership, embed
 from skal.features.state import Features, Observation, State
 
 PAPER_ROW_FEATURES = ("entropy", "label_distance")
@@ -100,13 +100,9 @@ class GlobalState(_PaperState):
         xp = namespace(self._mass)
         n_classes = xp.sum(as_float(xp.sum(self._targets, axis=-1) > 0), axis=-1, keepdims=True)
         spent = self._n_labelled + len(self._pending) - n_classes
-        none = self._columns[:, :0]
-        return Observation(
+        return Observation.without_columns(
             self._row_features(self._experts()),
             self._globals | {"budget_used": (spent / HORIZON).clip(0, 1)},
-            none[..., self._start :],
-            xp.zeros((len(none), 0, EMBEDDING_SIZE), dtype=none.dtype, device=device(none)),
-            none[..., :1],
         )
 
     def _measure(self, columns: Array, described: Array, mass: Array, targets: Array) -> None:

@@ -138,7 +138,9 @@ class Influence:
         xp, doubt = namespace(covariance), opinions.doubt
         variance = variance.clip(0, None)
         gain = 1 / (variance + NOISE)
-        explained = opinions.importance[:, None] @ (covariance * covariance)
+        # One episode's squares stay in the processor's cache.
+        pairs = zip(opinions.importance, covariance, strict=True)
+        explained = xp.stack([importance @ (one * one) for importance, one in pairs])
         near = (explained[:, :, 1:] * (top.first + top.second)[:, None]).sum(2)
         moved = doubt.reshape(*doubt.shape[:2], -1, doubt.shape[-1]) @ covariance
         pull = (moved.reshape(*doubt.shape[:-1], -1) * top.contrast[:, None, None]).sum(3)

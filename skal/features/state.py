@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
+
+from array_api_compat import device
 
 from skal._arrays import Array, as_float, namespace, one_hot, total
-from skal.features.histograms import bin_membership, most_varying_columns
+from skal.encoding.scaling import unit_columns
+from skal.features.histograms import EMBEDDING_SIZE, bin_membership, most_varying_columns
 from skal.features.top_two import known_and_posterior
 
 Features = dict[str, Array]
@@ -21,6 +24,14 @@ class Observation:
     embeddings: Array  # (episodes, columns, EMBEDDING_SIZE)
     varying: Array  # (episodes, columns, 1); zero for constant columns, which padding is
 
+    @classmethod
+    def without_columns(cls, row_features: Features, pool_features: Features) -> Self:
+        """Describe the rows by their expert features alone."""
+        none = next(iter(row_features.values()))[:, None][:, :0]
+        shape, xp = (len(none), 0, EMBEDDING_SIZE), namespace(none)
+        embeddings = xp.zeros(shape, dtype=none.dtype, device=device(none))
+        return cls(row_features, pool_features, none, embeddings, none[..., :1])
+
 
 class State(ABC):
     """Labelled rows, pool rows and a classifier's logits, for a batch of episodes.
@@ -31,7 +42,7 @@ class State(ABC):
     Parameters
     ----------
     columns : (episodes, rows, columns)
-        Values in [0, 1], labelled rows first.
+        From `scale_columns`, labelled rows first.
     mass : (episodes, rows)
         How many rows of the data each row stands for.
     labels : (episodes, labelled rows)
@@ -45,6 +56,10 @@ class State(ABC):
     row_features: ClassVar[tuple[str, ...]]  # the names that it offers
     pool_features: ClassVar[tuple[str, ...]]
     working_rows: ClassVar[int]  # how many pool rows a query can afford to compare at once
+    longest_batch: ClassVar[int] = 50  # a longer one moves on to fresh working rows
+    trusted_picks: ClassVar[int] = 5  # that a policy on this state makes well with no labels
+    described_columns: ClassVar[int] = 64  # the most that get histograms
+    scale_columns = staticmethod(unit_columns)  # from one episode's numbers to its columns
 
     def __init__(
         self, columns: Array, mass: Array, labels: Array, logits: Array, rollouts: int = 1
@@ -56,7 +71,7 @@ class State(ABC):
         self._mass = each(mass)
         targets = one_hot(labels, logits.shape[1])
         self._targets = each(xp.concat([targets, xp.zeros_like(logits[..., n:])], axis=-1))
-        described = most_varying_columns(columns).mT
+        described = most_varying_columns(columns, self.described_columns).mT
         self._varying = each(as_float(xp.max(described, axis=-1, keepdims=True) > 0))
         self._measure(columns, described, mass, targets)
         self._bins = bin_membership(described)  # large and constant, so rollouts share them

@@ -7,7 +7,15 @@ from typing import ClassVar, Self
 
 from skal._arrays import Array, namespace
 from skal._checks import require
-from skal.features import AugmentedState, GlobalState, Observation, RichState, State
+from skal.features import (
+    AugmentedState,
+    GlobalState,
+    Observation,
+    RichState,
+    State,
+    TableState,
+    WideState,
+)
 from skal.features.histograms import EMBEDDING_SIZE
 from skal.policy.layers import Weights, dense, dense_shapes, relu
 
@@ -148,6 +156,44 @@ class Architecture:
         for depth in range(1, len(self.hidden)):
             hidden = relu(dense(weights, f"hidden.{depth}", hidden))
         return (last @ hidden.mT)[:, 0]
+
+
+@dataclass(frozen=True)
+class TableNetwork(Architecture):
+    """The same network, which also reads the coverage of the pool and a forecast of its classes."""
+
+    state: ClassVar[type[State]] = TableState
+
+    row_features: tuple[str, ...] = TableState.row_features
+    pool_features: tuple[str, ...] = TableState.pool_features
+
+
+@dataclass(frozen=True)
+class WideNetwork(Architecture):
+    """The network for embeddings: a weighted sum of a row's features.
+
+    The weights are a linear function of the pool's features. Among a thousand rows the best is an
+    extreme one, where deeper networks picked worse.
+    """
+
+    state: ClassVar[type[State]] = WideState
+
+    row_features: tuple[str, ...] = WideState.row_features
+    pool_features: tuple[str, ...] = WideState.pool_features
+    meta_hidden: int = 0
+    code: int = 0
+    context: int = 0
+    hidden: tuple[int, ...] = ()
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Return the shape of every array of weights."""
+        return dense_shapes({"output": (len(self.row_features), len(self.pool_features))})
+
+    def forward(self, weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
+        """Return each row's score ``(episodes, rows)``, and an empty code."""
+        # The factor makes training try what holds for all pools before what holds for some.
+        mix = dense(weights, "output", 0.3 * inputs.pool)
+        return (mix[:, None] @ inputs.rows)[:, 0], inputs.rows.mT[..., :0]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skal._arrays import Array
 from skal.features import Observation
-from skal.policy.networks import MLPGAL, Architecture, SingleRL
+from skal.policy.networks import MLPGAL, Architecture, SingleRL, TableNetwork, WideNetwork
 from skal.policy.q_network import QArchitecture
 from skal.policy.stored import StoredPolicy
 
@@ -36,7 +36,11 @@ class Policy(StoredPolicy):
     128
     """
 
-    _kind, _networks, _shipped = "pool", (Architecture, MLPGAL, SingleRL), SHIPPED
+    _kind, _networks, _shipped = (
+        "pool",
+        (Architecture, TableNetwork, WideNetwork, MLPGAL, SingleRL),
+        SHIPPED,
+    )
     architecture: Architecture
 
     def __repr__(self) -> str:

@@ -25,6 +25,7 @@ class StateBuilder:
 
     Attributes
     ----------
+    pool : rows
     codes, mass : (labelled rows kept,)
         Each one's class code, and how many labelled rows it stands for.
     """
@@ -34,7 +35,7 @@ class StateBuilder:
     ) -> None:
         check_encoder(features, "features")
         self._request, self._features, self._rng = request, features, rng
-        rows, labels = request.labelled, request.labels
+        self.pool, rows, labels = request.pool, request.labelled, request.labels
         if request.has_opinion and len(labels) == 0:
             # The policy has never met a fitted classifier without labels: predictions stand in.
             count = max(STAND_INS, len(request.estimator.classes_))
@@ -69,11 +70,12 @@ class StateBuilder:
             gaps[part] = request.target.certainty(request.estimator, rows).clip(None, 1e30)
         return gaps
 
-    def state(self, kind: type[State], positions: Positions, mass: Floats) -> State:
-        """Return a one-episode state whose pool is the rows at ``positions``."""
-        view, logits = self.describe(take(self._request.pool, positions))
+    def state(self, kind: type[State], view: NumericView, logits: Floats, mass: Floats) -> State:
+        """Return a one-episode state of what `describe` gave. Rows beyond ``mass`` have none."""
         mass = np.r_[self.mass, mass]
-        return kind(view.columns[None], mass[None], self.codes[None], logits[None])
+        mass = np.pad(mass, (0, logits.shape[1] - len(mass)))
+        columns = kind.scale_columns(view.vectors)
+        return kind(columns[None], mass[None], self.codes[None], logits[None])
 
     def describe(self, rows: Rows) -> tuple[NumericView, Floats]:
         """Return the numeric view and the logits of the labelled rows, followed by ``rows``."""

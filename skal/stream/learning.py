@@ -144,8 +144,9 @@ def start_episode(
     environment = make_environment()
     stream, n_earlier = environment.stream, environment.n_earlier
     # Users may or may not say where the budget and the stream end.
-    ends = (end if rng.random() < 0.5 else None for end in (n_labels, stream.shape[0] - n_earlier))
-    selector = StreamSelector(kind, Budget(rate, *ends), network)
+    ends = n_labels, stream.shape[0] - n_earlier
+    total, n_items = (end if rng.random() < 0.5 else None for end in ends)
+    selector = StreamSelector(kind, Budget(rate, total, n_items), network)
     if n_earlier:
         selector.window.add(take(stream, slice(n_earlier)), asked=False)
     return environment, selector

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from skal._arrays import Floats, Positions
-from skal.encoding.scaling import unit_columns
 from skal.features import State
 from skal.training.rewards import Reward, Scorer
 from skal.training.simulator import simulator_for
@@ -51,7 +50,7 @@ class Episodes:
         logits = self._simulator.logits(
             starts, np.tile(np.arange(n), (len(starts), 1)), 0, self._test[1]
         )
-        scaled = pad_columns([unit_columns(X[:seen]) for X in tasks.X])
+        scaled = pad_columns([kind.scale_columns(X) for X in self._simulator.vectors()])
         arrays = scaled, tasks.mass, tasks.y[:, :n], logits[..., :seen]
         columns, mass, labels, first_logits = map(self._tensor, arrays)
         self._task = starts.repeat(rollouts)
@@ -90,4 +89,4 @@ class Episodes:
         return self._scorer(task, logits).reshape(candidates.shape)
 
     def _tensor(self, array: Any) -> Any:
-        return torch.as_tensor(array, device=self._device)
+        return array if self._device == "cpu" else torch.as_tensor(array, device=self._device)

@@ -99,6 +99,7 @@ def fit_policy(
     ['warm start', 'REINFORCE', 'REINFORCE']
     """
     require_train_extra()
+    from skal.training.evolution import Evolution
     from skal.training.optimiser import check_device
     from skal.training.reinforce import Reinforce
     from skal.training.tasks import TaskSampler
@@ -146,7 +147,8 @@ def fit_policy(
 
     sampler = TaskSampler(tables, estimators, budget, settings, rng)
     shared = start.architecture, sampler, reward, discount, device
-    stages = (partial(WarmStart, *shared), n_warm_iter), (partial(Reinforce, *shared), n_iter)
+    search = Evolution if settings.jitter else Reinforce
+    stages = (partial(WarmStart, *shared), n_warm_iter), (partial(search, *shared), n_iter)
     data = [array for table in tables for array in (table.X, table.y)]
     with parallel_config(n_jobs=n_jobs) if n_jobs else nullcontext():
         return train(start, stages, rng, record, data, checkpoint, verbose)

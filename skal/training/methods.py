@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 from skal._checks import require
 from skal.encoding.scaling import unit_columns
 from skal.inputs.estimators import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
-from skal.policy import MLPGAL, SingleRL
-from skal.training.settings import Situation, TrainingSettings
+from skal.policy import MLPGAL, SingleRL, WideNetwork
+from skal.training.settings import EMBEDDING_SITUATIONS, Situation, TrainingSettings
 from skal.training.tables import Table
 
 
@@ -54,8 +54,30 @@ _MLP_GAL = TrainingSettings(
 _SINGLE_RL = replace(
     _MLP_GAL, architecture=SingleRL(), reconstruction_weight=0.0, reconstruction_rows=0
 )
+_PROBES = (
+    *[LogisticRegression(C=10, tol=5e-4)] * 3,
+    *[LogisticRegression(C=10, tol=5e-4, class_weight="balanced")] * 4,
+    LogisticRegression(C=100, tol=5e-4),
+)
+_EMBEDDINGS = TrainingSettings(
+    situations=EMBEDDING_SITUATIONS,
+    architecture=WideNetwork(),
+    pool_size=640,
+    test_size=768,
+    tasks=1,
+    rollouts=16,
+    learning_rate=0.012,
+    weight_decay=0.05,
+    jitter=0.12,
+    warm_tasks=3,
+    warm_candidates=16,
+    warm_learning_rate=0.005,
+    warm_entropy_weight=0.2,
+    warm_replay=8,
+)
 METHODS = {
     "default": Method(_MIX, "blend", 0.9, 0.5, TrainingSettings()),
+    "embeddings": Method(_PROBES, "blend", 0.8, 0.1, _EMBEDDINGS),
     "mlp-gal": Method((_LINEAR_SVM,), "accuracy", 0.99, 0.0, _MLP_GAL),
     "single-rl": Method((_LINEAR_SVM,), "accuracy", 0.99, 0.0, _SINGLE_RL),
 }

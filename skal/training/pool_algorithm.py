@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from skal._arrays import Floats
+from skal._arrays import Floats, Positions
 from skal.policy import Architecture
 from skal.policy.layers import Weights
 from skal.policy.networks import Inputs
@@ -54,10 +54,22 @@ class PoolAlgorithm:
     def observe(self, episodes: Episodes) -> tuple[Inputs, Floats, Floats]:
         """Return the network's inputs, each row's log-probability, and the entropy."""
         inputs = self.network.read(episodes.state.observe())
-        scores: Any = self.network.forward(self.optimiser.weights, inputs)[0]
-        scores = scores.masked_fill(self.tensor(~episodes.available), -torch.inf)
-        log_policy = scores.log_softmax(dim=-1).cpu().numpy()
+        scores = np.where(episodes.available, self.scores(self.optimiser.weights, inputs), -np.inf)
+        log_policy = torch.from_numpy(scores).log_softmax(dim=-1).numpy()
         return inputs, log_policy, -(np.exp(log_policy) * log_policy.clip(-50)).sum(axis=-1)
+
+    def scores(self, weights: dict[str, Any], inputs: Inputs) -> Floats:
+        """Score ``(episodes, rows)`` without a gradient, wherever the states are computed."""
+        if isinstance(inputs.rows, np.ndarray):
+            arrays = {name: _as_array(one) for name, one in weights.items()}
+            return self.network.forward(arrays, inputs)[0]
+        tensors = {name: self.tensor(one) for name, one in weights.items()}
+        return _as_array(self.network.forward(tensors, inputs)[0])
+
+    def keep_rows(self, inputs: Inputs, rows: Positions) -> Inputs:
+        """Keep ``(episodes, count)`` rows of a state, as tensors to learn from."""
+        tensors = Inputs(**{name: self.tensor(values) for name, values in vars(inputs).items()})
+        return self.network.keep_rows(tensors, self.tensor(rows))
 
     def tensor(self, values: Any) -> Any:
         """Put an array or a tensor where the weights are."""
@@ -67,3 +79,7 @@ class PoolAlgorithm:
         """Sum an iteration up for the history."""
         score, entropy = float(np.mean(episodes.scores[1:])), float(np.mean(entropies))
         return {"stage": self.name, "score": round(score, 4), "entropy": round(entropy, 3)}
+
+
+def _as_array(values: Any) -> Floats:
+    return values if isinstance(values, np.ndarray) else values.detach().cpu().numpy()

@@ -34,7 +34,7 @@ class Reinforce(PoolAlgorithm):
             drawn = draw_rows(log_policy, 1 + DRAWS, self.rng)
             uniform = np.where(episodes.available, 0.0, -np.inf)
             rebuilt = draw_rows(uniform, settings.reconstruction_rows, self.rng)
-            states.append(network.keep_rows(inputs, self.tensor(np.c_[drawn, rebuilt])))
+            states.append(self.keep_rows(inputs, np.c_[drawn, rebuilt]))
             entropies.append(entropy)
             # The entropy's gradient is the policy's mean of (-log p - entropy) * that of the score.
             entropy_slopes.append(-np.take_along_axis(log_policy, drawn, 1) - entropy[:, None])

@@ -26,6 +26,8 @@ class Situation:
         Thin one class to between 1 and 8 percent of the rows.
     tokens : bool
         Recode the table as wide, sparse rows of unit length, as TF-IDF does with text.
+    whole_rows : bool
+        Keep all the columns as they are, as embeddings need, and vary only the classes.
     """
 
     share: float = 1.0
@@ -35,6 +37,7 @@ class Situation:
     cold: bool = False
     rare: bool = False
     tokens: bool = False
+    whole_rows: bool = False
 
     def __post_init__(self) -> None:
         require(self.share > 0, "share must be above 0")
@@ -58,6 +61,18 @@ SITUATIONS = (
     Situation(2, classes=MANY, cold=True, batch_sizes=(1, 5, 10)),
     Situation(5, classes=(4, 16), tokens=True, head_start=(0, 100), batch_sizes=(5,)),
     Situation(1, tokens=True, head_start=(0, 100), batch_sizes=(1, 5)),
+)
+EMBEDDING_SITUATIONS = tuple(
+    Situation(share * weight, head_start, batches, classes, cold=not head_start[1], whole_rows=True)
+    for share, classes in {
+        2: (2, 2),
+        3: (3, 5),
+        4: (5, 10),
+        3.5: (11, 25),
+        2.5: (30, 80),
+        0.5: (100, 150),
+    }.items()
+    for weight, head_start, batches in ((3, (0, 0), (5, 10, 10, 10)), (1, (30, 150), (10, 20)))
 )
 STREAM_SITUATIONS = (
     Situation(32),
@@ -111,6 +126,8 @@ class TrainingSettings:
     gradient_smoothing : float
         Above 0, REINFORCE takes the paper's form: one return for an episode, from the gains in test
         score, times a running mean of the picks' gradients that moves at this rate.
+    jitter : float
+        Above 0, evolution strategies replace REINFORCE, and jitter each weight by this much.
     """
 
     situations: tuple[Situation, ...] = SITUATIONS
@@ -131,6 +148,7 @@ class TrainingSettings:
     warm_replay: int = 4
     reconstruction_rows: int = 0
     gradient_smoothing: float = 0.0
+    jitter: float = 0.0
 
     def __post_init__(self) -> None:
         require(len(self.situations) > 0, "situations must not be empty")
@@ -140,4 +158,5 @@ class TrainingSettings:
             require_count(name, getattr(self, name), 2)
         require_count("reconstruction_rows", self.reconstruction_rows, 0)
         require(0 <= self.gradient_smoothing <= 1, "gradient_smoothing must be from 0 to 1")
+        require(self.jitter >= 0, "jitter must not be negative")
         require(min(self.learning_rate, self.warm_learning_rate) > 0, "learning rates must be > 0")

@@ -71,14 +71,20 @@ def vary(
     if boundary != "own":
         curved = (_regions if boundary == "regions" else _shells)(standard, n_classes, rng)
         y = curved if len(np.unique(curved)) >= n_classes else y
-    y = _regroup(y, n_classes, rng)
-    if rng.random() < 0.1:
-        y = np.where(rng.random(len(y)) < rng.uniform(0.02, 0.2), rng.permutation(y), y)
+    y = vary_classes(y, n_classes, rng)
     if tokens:
         return _tokens(standard, rng), y
     if rng.random() < 0.5:
         return standard, y
     return (X - X.min(axis=0)) / np.ptp(X, axis=0).clip(1e-12), y
+
+
+def vary_classes(y: Positions, n_classes: int, rng: np.random.Generator) -> Positions:
+    """Regroup the classes, and now and then add label noise. Rows to leave out get -1."""
+    y = _regroup(y, n_classes, rng)
+    if rng.random() < 0.1:
+        y = np.where(rng.random(len(y)) < rng.uniform(0.02, 0.2), rng.permutation(y), y)
+    return y
 
 
 def _some_columns(X: Floats, width: int, rng: np.random.Generator) -> Floats:

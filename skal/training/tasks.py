@@ -10,7 +10,7 @@ from skal.features.sample import shortlist_and_sample
 from skal.inputs.estimators.scores import top_gap
 from skal.training.settings import Situation, TrainingSettings
 from skal.training.simulator import simulator_for
-from skal.training.tables import Table, vary
+from skal.training.tables import Table, vary, vary_classes
 
 LARGEST_POOL = 3000
 ATTEMPTS = 200
@@ -128,7 +128,9 @@ class TaskSampler:
         wanted = n_rows * (1 + rare + (table.n_classes > plan.n_classes))  # both drop rows
         rows = rng.choice(len(table.y), min(wanted, len(table.y)), replace=False)
         X, y = table.X[rows], table.y[rows]
-        if self.settings.vary_tasks:
+        if self.settings.vary_tasks and plan.situation.whole_rows:
+            y = vary_classes(y, plan.n_classes, rng)
+        elif self.settings.vary_tasks:
             X, y = vary(X, y, plan.n_classes, plan.max_width, plan.situation.tokens, rng)
         keep = y >= 0
         if rare:

@@ -35,7 +35,7 @@ class WarmStart(PoolAlgorithm):
             gains = episodes.look_ahead(candidates)
             gains -= gains.mean(axis=1, keepdims=True)
             gains /= gains.std() + 1e-6  # or late picks, which gain less, would have no say
-            tried = self.network.keep_rows(inputs, self.tensor(candidates))
+            tried = self.keep_rows(inputs, candidates)
             self._memory.append((vars(tried), torch.from_numpy(gains).float()))
             entropies.append(entropy)
             episodes.step(np.argmax(3 * log_policy + noise[1], axis=1))

@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, normalize, scale
 from sklearn.tree import DecisionTreeClassifier
 
 from skal import ActiveLearner, MetaRLQueryStrategy, Policy
@@ -53,6 +53,27 @@ def test_a_cold_start_finds_the_classes_quickly(batch):
         X, y = blobs(500, classes=5, seed=seed, spread=0.7)
         found.append(len(set(y[run(ActiveLearner(), X, y, 8 // batch, batch)])))
     assert found.count(5) >= 8
+
+
+def embeddings(rows, classes, seed=0):
+    X, y = blobs(rows, classes, width=128, seed=seed, spread=12)
+    return normalize(X), y
+
+
+def test_embeddings_go_to_their_own_policy_and_tables_do_not():
+    X, y = embeddings(300, 5)
+    for rows, name in (X, "embeddings"), (X * np.arange(1, 129) ** 4, "default"):
+        learner = holder(rows[:10], y[:10], DecisionTreeClassifier(random_state=0))
+        for score in STRATEGY, MetaRLQueryStrategy(name):
+            scores = score.score_samples(learner.estimator, rows[10:150], rows[:10], y[:10])
+            np.testing.assert_allclose(scores.max(), STRATEGY(learner, rows[10:150])[1], atol=1e-3)
+
+
+@pytest.mark.parametrize("rows", [600, 3000])
+def test_a_first_batch_of_embeddings_finds_nearly_every_class(rows):
+    """Thirty random picks would find 19 of the 30."""
+    X, y = embeddings(rows, 30)
+    assert len(set(y[STRATEGY.query(LogisticRegression(), X, n_instances=30)])) >= 27
 
 
 def test_a_batch_is_more_spread_out_than_the_top_scores():

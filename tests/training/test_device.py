@@ -38,7 +38,7 @@ def test_the_imitation_catches_a_stray_tensor():
         torch.ones(2, device="cpu") + torch.from_numpy(np.ones(2))
 
 
-@pytest.mark.parametrize("method", ["default", "mlp-gal", "single-rl"])
+@pytest.mark.parametrize("method", ["default", "embeddings", "mlp-gal", "single-rl"])
 def test_training_keeps_its_tensors_on_the_device(method, monkeypatch):
     mode, descend = SecondDevice(), Optimiser.descend
 
@@ -50,10 +50,11 @@ def test_training_keeps_its_tensors_on_the_device(method, monkeypatch):
 
     settings = replace(method_settings(method), tasks=2, rollouts=2, warm_tasks=2)
     options = {"budget": 3, "n_iter": 4, "n_warm_iter": 3, "settings": settings, "verbose": False}
+    options |= {"device": "cpu:0"}  # plain "cpu" computes the features on NumPy
     plain = fit_policy([blobs(300, 3)], method=method, **options)
     monkeypatch.setattr(Optimiser, "descend", unwatched)
     with mode:
-        policy = fit_policy([blobs(300, 3)], method=method, device="cpu", **options)
+        policy = fit_policy([blobs(300, 3)], method=method, **options)
     np.testing.assert_equal(policy.weights, plain.weights)
 
 

@@ -4,10 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from skal.training.simulator.base import Simulator
+from skal.training.simulator.forest import ForestSimulator
 from skal.training.simulator.itself import ItselfSimulator
 from skal.training.simulator.logistic import LogisticSimulator
 from skal.training.simulator.svm import SVMSimulator
@@ -18,6 +20,7 @@ __all__ = ["Simulator", "simulator_for"]
 _SOLVERS: dict[type, tuple[type[Simulator], set[str]]] = {
     SVC: (SVMSimulator, {"C", "tol", "class_weight", "kernel", "gamma", "cache_size"}),
     LogisticRegression: (LogisticSimulator, {"C", "tol", "class_weight", "max_iter"}),
+    RandomForestClassifier: (ForestSimulator, {"n_estimators", "n_jobs"}),
 }
 
 

@@ -35,7 +35,12 @@ class Simulator(ABC):
         n_trainable: int,
     ) -> None:
         self.estimator, self.y, self.n_classes = estimator, y, n_classes
+        self._trainable = [rows[:n_trainable] for rows in X]
         self._prepare(X, n_trainable)
+
+    def vectors(self) -> list[Floats]:
+        """Return each task's trainable rows, as a query would hand them to the policy."""
+        return self._trainable
 
     def logits(self, task: Positions, train: Positions, start: int, stop: int) -> Floats:
         """Fit once for each entry of ``task``, on the rows in that line of ``train``.

@@ -7,10 +7,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from skal._arrays import Floats, Positions
-from skal.training.simulator.base import Simulator, pad_columns
+from skal._arrays import Floats, Positions, invert_lower
+from skal.training.simulator.base import Simulator
 
 MEMORY = 6
+WIDE = 64  # columns
 
 
 class LogisticSimulator(Simulator):
@@ -18,9 +19,9 @@ class LogisticSimulator(Simulator):
 
     def _prepare(self, X: Sequence[NDArray[Any]], n_trainable: int) -> None:
         # Column 0 is the intercept's. Centring leaves the logits alone, and speeds the solver.
-        self._X = pad_columns([np.c_[np.ones(len(rows)), rows - rows.mean(axis=0)] for rows in X])
-        self._by_column = np.ascontiguousarray(self._X.mT)
-        self._widths = np.array([1 + rows.shape[1] for rows in X])
+        self._X = [np.c_[np.ones(len(one)), one - one.mean(axis=0)].astype(np.float32) for one in X]
+        self._products: dict[int, Floats] = {}
+        self._limits = self.estimator.tol, self.estimator.max_iter
 
     def _solve(
         self,
@@ -33,45 +34,63 @@ class LogisticSimulator(Simulator):
     ) -> Floats:
         # scikit-learn fits two classes with one weight vector, which is this at half the cost C.
         costs = self._costs(labels, n_classes) / (2 if n_classes == 2 else 1)
-        tol, max_iter = self.estimator.tol, self.estimator.max_iter
-        weights = _fit(self._X, self._widths, task, train, labels, costs, tol, max_iter)
         logits = np.empty((len(task), n_classes, stop - start), dtype=np.float32)
         for t in np.unique(task):
-            width, fits = self._widths[t], task == t
-            flat = (
-                weights[fits, :, :width].reshape(-1, width) @ self._by_column[t, :width, start:stop]
-            )
-            logits[fits] = flat.reshape(-1, n_classes, stop - start)
+            fits, width = task == t, self._X[t].shape[1]
+            solve = self._solve_dual if width > max(WIDE, train.shape[1]) else self._solve_primal
+            logits[fits] = solve(t, train[fits], labels[fits], costs[fits], slice(start, stop))
         return logits
+
+    def _solve_primal(
+        self, task: int, train: Positions, labels: Positions, costs: Floats, rows: slice
+    ) -> Floats:
+        X = self._X[task]
+        weights = _fit(X, train, labels, costs, np.ones(len(train), bool), *self._limits)
+        flat = weights.reshape(-1, X.shape[1]) @ X[rows].T
+        return flat.reshape(*weights.shape[:2], -1)
+
+    def _solve_dual(
+        self, task: int, train: Positions, labels: Positions, costs: Floats, rows: slice
+    ) -> Floats:
+        """Solve in the span of the training rows, where the solution lies."""
+        if task not in self._products:
+            X = self._X[task][:, 1:]
+            self._products[task] = X[: len(self._trainable[task])] @ X.T
+        products, (n_fits, n) = self._products[task], train.shape
+        among = products[train[..., None], train[:, None]].astype(float)
+        roots = np.linalg.cholesky(among + (1e-5 * among.max() + 1e-12) * np.eye(n))
+        X = np.c_[np.ones(n_fits * n), roots.reshape(-1, n)].astype(np.float32)
+        shares_axes = np.r_[False, (train[1:, :-1] == train[:-1, :-1]).all(axis=1)]
+        own_rows = np.arange(len(X)).reshape(train.shape)
+        weights = _fit(X, own_rows, labels, costs, shares_axes, *self._limits)
+        duals = (weights[..., 1:] @ invert_lower(roots)).astype(np.float32)
+        return np.asarray(duals @ products[:, rows][train] + weights[..., :1])
 
 
 @njit(cache=True, fastmath=True)
 def _fit(
     X: Floats,
-    widths: Positions,
-    task: Positions,
     train: Positions,
     labels: Positions,
     costs: Floats,
+    continues: NDArray[np.bool_],
     tol: float,
     max_iter: int,
 ) -> Floats:
-    """Return the weights ``(fits, classes, columns)``."""
-    n_classes = labels.max() + 1
-    solutions = np.zeros((len(task), n_classes, X.shape[2]), dtype=np.float32)
-    weights = np.zeros(0)
-    for fit in range(len(task)):
-        width = widths[task[fit]]
-        if fit == 0 or task[fit] != task[fit - 1]:
-            weights = np.zeros(n_classes * width)
-        rows = np.empty((train.shape[1], width))
+    """Return the weights ``(fits, classes, columns)``. A fit that ``continues`` starts warm."""
+    n_classes, width = labels.max() + 1, X.shape[1]
+    solutions = np.zeros((len(train), n_classes, width), dtype=np.float32)
+    weights, rows = np.zeros(n_classes * width), np.empty((train.shape[1], width))
+    for fit in range(len(train)):
+        if not continues[fit]:
+            weights[:] = 0
         for i in range(len(rows)):
             for j in range(width):
-                rows[i, j] = X[task[fit], train[fit, i], j]
+                rows[i, j] = X[train[fit, i], j]
         weights = _minimise(
             weights, rows, labels[fit], costs[fit], tol * costs[fit].sum(), max_iter
         )
-        solutions[fit, :, :width] = weights.reshape(n_classes, width)
+        solutions[fit] = weights.reshape(n_classes, width)
     return solutions
 
 
