@@ -44,7 +44,7 @@ def run(options: Namespace) -> None:
     )
     check_destination(options.plot, options.file)
     known: dict[str, Any] = BASELINES | {
-        "skal": MetaRLQueryStrategy(Policy.resolve(options.policy))
+        "skal": MetaRLQueryStrategy(options.policy and Policy.resolve(options.policy))
     }
     if options.file is None:
         title, (X, y) = "Handwritten digits", load_digits(return_X_y=True)

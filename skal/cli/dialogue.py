@@ -45,6 +45,8 @@ class Dialogue:
         """Ask until the person quits, no row is left, or ``wanted`` more rows have labels."""
         labeler = self._labeler
         goal = float("inf") if wanted is None else labeler.labels.n_labelled + wanted
+        if not review:
+            labeler.next(self._patience)  # Ctrl-C while this loads asks for no report
         say(HELP)
         try:
             if review:

@@ -56,10 +56,11 @@ def _serve(labeler: Labeler, options: Namespace) -> None:
     from skal.labelling.page.session import Session
 
     session = Session(labeler, options.n)
-    with suppress(KeyboardInterrupt), serve(session, options.port or 0) as address:
+    with serve(session, options.port or 0) as address:
         with session.lock:
             say(f"Label at {address}")
             say("Whoever has that address on this computer can see the table. Ctrl-C finishes.")
             labeler.next(PATIENCE)  # while the browser starts
-        while not session.finished.wait(0.2):  # Windows cannot interrupt a longer wait
-            pass
+        with suppress(KeyboardInterrupt):
+            while not session.finished.wait(0.2):  # Windows cannot interrupt a longer wait
+                pass

@@ -53,7 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             complain(error)
             return 1
     except KeyboardInterrupt:
-        print(file=sys.stderr)
+        print(file=sys.stderr, flush=True)
+        if arguments is None:  # every answer is saved, and a thread may be embedding for minutes
+            os._exit(130)
         return 130
     return 0
 
@@ -221,7 +223,7 @@ def _encoder(add: Add) -> None:
 
 
 def _picks(add: Add) -> None:
-    add("--policy", "a policy file, or a shipped policy's name", default="default")
+    add("--policy", "a policy file, or a shipped policy's name (default: one that suits the rows)")
     add("--seed", "of all random choices", **_count(0, 0))
 
 

@@ -9,8 +9,9 @@ from skal._arrays import Positions
 from skal._checks import require
 from skal.cli.terminal import note
 from skal.labelling import Labeler, Store
-from skal.sheets import Reading, Sheet, read_sheet, read_table
+from skal.sheets import Reading, Sheet, Table, read_sheet, read_table
 from skal.sheets.classes import UNLABELLED
+from skal.sheets.table import ORIGIN
 from skal.sheets.text import key
 
 
@@ -50,15 +51,19 @@ def labelled_rows(path: Path, options: Namespace) -> tuple[Any, Positions]:
     note(table.notes)
     require(codes.max() > 0, f"The column {name!r} of {path} needs labels of two classes or more")
     note([f"Labels: {name}, with {codes.max() + 1} classes in {labelled.sum():,} rows."])
-    if options.command == "compare" and (picked := (table.origins == "answer").sum()):
-        note(
-            [
-                f"Warning: skal picked {picked:,} of these rows because they are hard, so they are "
-                "no fair sample. The scores will be too low, and the ranking may not hold for the "
-                "whole table. To measure accuracy, use skal label --audit."
-            ]
-        )
+    if options.command == "compare":
+        note(_unfair(table))
     return table.features[labelled], codes[labelled]
+
+
+def _unfair(table: Table) -> list[str]:
+    """Say if the labelled rows are, or may be, no fair sample of the table."""
+    harm = "the scores are biased, and the ranking may not hold. Use skal label --audit instead."
+    if picked := (table.origins == "answer").sum():
+        return [f"Warning: skal picked {picked:,} of these rows because they are hard, so {harm}"]
+    if (table.codes == UNLABELLED).mean() > 0.2 and table.sheet.find(ORIGIN) is None:
+        return [f"Many rows have no label. If skal query picked those that do, {harm}"]
+    return []
 
 
 def reading_of(options: Namespace) -> Reading:

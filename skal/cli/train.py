@@ -19,7 +19,7 @@ def run(options: Namespace) -> None:
     files = [path for path in sorted(options.folder.iterdir()) if is_table(path)]
     require(files, f"{options.folder} holds no CSV, TSV, JSON Lines, Parquet or Excel file")
     check_destination(options.out, *files)
-    start = None if options.from_scratch else Policy.resolve(options.policy)
+    start = None if options.from_scratch else Policy.resolve(options.policy or "default")
     datasets = {}
     for path in files:
         note([f"Reading {path.name}."])

@@ -19,6 +19,8 @@ from skal.inputs.pictures import PictureError, open_picture
 from skal.labelling.labels import Labels
 from skal.labelling.model import Fitted
 from skal.labelling.store import Store, file_digest
+from skal.learner import ActiveLearner
+from skal.models.embedder import embedder_of
 from skal.sheets import Table, check_writable, write_sheet
 from skal.sheets.classes import UNLABELLED
 from skal.sheets.table import ORIGIN, WEIGHT
@@ -37,7 +39,9 @@ def results(table: Table, labels: Labels, fitted: Fitted) -> dict[str, Any]:
     origin[labels.audit], weights[labels.audit] = "audit", labels.weights
     if fitted.can_predict and len(rest := np.flatnonzero(labels.codes == UNLABELLED)):
         with progress_bar(total=len(rest), unit=" rows", unit_scale=True) as bar:
-            codes, confidence[rest] = predict_in_batches(fitted.predict, rest, bar.update)
+            codes, confidence[rest] = predict_in_batches(
+                fitted.learner, fitted.predict, rest, bar.update
+            )
         predictions[rest] = cells[codes]
         unseen = rest[is_unseen(table.features, table.kinds, rest)]
         predictions[unseen] = confidence[unseen] = None
@@ -64,17 +68,20 @@ def is_unseen(frame: Any, kinds: dict[str, str], rows: Positions) -> NDArray[np.
 
 
 def predict_in_batches(
+    learner: ActiveLearner,
     predict: Callable[[Positions], tuple[Any, Floats]],
     rows: Positions,
-    report: Callable[[int], object] = int,
+    report: Callable[[int], object],
 ) -> tuple[Any, Floats]:
     """Return the rows' classes and their probabilities, to three decimals, using several cores."""
     from joblib import cpu_count
 
     batches = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
-    parts, workers = [], ThreadPoolExecutor(min(cpu_count(), THREADS))
+    embedder = embedder_of(learner.estimator, None)  # which has threads of its own
+    n_threads = 1 if embedder and embedder.columns else min(cpu_count(), THREADS)
+    parts, workers = [], ThreadPoolExecutor(n_threads)
     try:
-        for part in workers.map(predict, batches):
+        for part in (workers.map if n_threads > 1 else map)(predict, batches):
             parts.append(part)
             report(len(part[0]))
     finally:

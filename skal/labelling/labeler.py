@@ -109,7 +109,7 @@ class Labeler:
         find: Any = None,
         encoder: Any = "auto",
         by: str = "",
-        policy: PolicySource = "default",
+        policy: PolicySource | None = None,
         seed: int = 0,
         accept_changes: bool = False,
         recover: bool = False,
@@ -118,7 +118,7 @@ class Labeler:
         require(isinstance(target, str) and key(target), "target must be a column's name")
         require(not isinstance(classes, str), "classes must be a list of names")
         require_count("audit", audit, 0)
-        strategy = MetaRLQueryStrategy(Policy.resolve(policy), random_state=seed)
+        strategy = MetaRLQueryStrategy(policy and Policy.resolve(policy), random_state=seed)
         self.table = data if isinstance(data, Table) else _read(data, Reading(target, **reading))
         self.audit, self.by, self._seed = audit, by, seed
         self.find = None if find is None else str(find)
@@ -131,6 +131,7 @@ class Labeler:
         self._model = TableModel(self.table, encoder, strategy, self.find)
         self._planner, self._closing = Planner(self._model), ExitStack()
         self._asked: Question | None = None
+        self._undone: Question | None = None
         self._labels: Labels | None = None
         self._held_out: dict[int, tuple[list[str], Floats]] = {}  # by the latest second look
         self._widget: Any = None
@@ -171,7 +172,8 @@ class Labeler:
         """
         labels, asked = self.labels, self._asked
         wants_audit = len(labels.audit) < self.audit
-        if asked is None or not labels.is_open()[asked.position] or wants_audit > asked.audit:
+        is_due = asked and (asked is self._undone or asked.audit == wants_audit)
+        if not (asked and is_due and labels.is_open()[asked.position]):
             if wants_audit:
                 self._asked = self._audit_question(labels, patience)
             else:
@@ -182,7 +184,7 @@ class Labeler:
     def pick(self, count: int) -> Positions:
         """Return the positions of up to ``count`` rows to label together."""
         labels = self.labels
-        rows = np.flatnonzero(labels.is_open() & ~self._model.copies(labels.skipped))
+        rows = np.flatnonzero(self._model.worth_asking(labels))
         return self._model.fit(labels).pick(rows, count, labels.out.tolist())
 
     def suggestions(self, position: int) -> dict[str, float]:
@@ -195,7 +197,7 @@ class Labeler:
             planned = plan.picks.get(position) if plan else None
             names = fitted.names
             chances = fitted.chances(np.array([position]))[0] if planned is None else planned
-        order = np.argsort(-chances, kind="stable") if chances.any() else []
+        order = np.argsort(-chances, kind="stable").tolist() * bool(chances.any())
         return {
             names[code]: float(chances[code]) for code in order if names[code] in labels.classes
         }
@@ -232,7 +234,7 @@ class Labeler:
         )
         self.store.remove([answer])
         if self.labels.is_open()[answer.position]:
-            self._asked = Question(answer.position, answer.audit, answer.weight)
+            self._asked = self._undone = Question(answer.position, answer.audit, answer.weight)
         return answer
 
     def undoable(self) -> Answer | None:

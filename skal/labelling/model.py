@@ -57,15 +57,15 @@ class TableModel:
             chances[held] = self._fit(labels, rows[~held]).chances(rows[held])
         return chances
 
-    def copies(self, positions: Positions) -> NDArray[np.bool_]:
-        """Mark the rows that equal those at ``positions`` in all that is learned from."""
-        if len(positions) == 0:
-            return np.zeros(len(self.frame), dtype=bool)
-        return np.isin(self.identities, self.identities[positions])
+    def worth_asking(self, labels: Labels) -> NDArray[np.bool_]:
+        """Mark the open rows, but for copies of those that were skipped or are with colleagues."""
+        if len(passed := np.r_[labels.skipped, labels.out]) == 0:
+            return labels.is_open()
+        return labels.is_open() & ~np.isin(self.identities, self.identities[passed])
 
     @cached_property
     def identities(self) -> NDArray[np.uint64]:
-        """A hash of each row."""
+        """A hash of all that is learned from each row."""
         from pandas.util import hash_pandas_object
 
         return hash_pandas_object(self.frame, index=False).to_numpy()

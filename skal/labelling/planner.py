@@ -1,5 +1,6 @@
 """Refit, pick and measure on another thread, while a person reads."""
 
+import sys
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -56,7 +57,7 @@ class Planner:
 
         It comes from a model of all the labels, unless that takes over ``patience`` seconds.
         """
-        is_open = labels.is_open() & ~self._model.copies(labels.skipped)
+        is_open = self._model.worth_asking(labels)
 
         def first() -> int | None:
             return next(
@@ -86,8 +87,9 @@ class Planner:
         return self.survey
 
     def close(self) -> None:
-        """Wait for the work that has begun."""
-        self._worker.shutdown(cancel_futures=True)
+        """Start no more work, and wait for what has begun unless Ctrl-C was pressed."""
+        is_patient = not isinstance(sys.exception(), KeyboardInterrupt)
+        self._worker.shutdown(wait=is_patient, cancel_futures=True)
 
     def _depth(self, patience: float) -> int:
         """Count the picks that last until the plan after the next, however fast the answers."""
@@ -114,7 +116,7 @@ class Planner:
             fitted = self._model.fit(labels)
             if job.count:
                 is_first = self.plan is None
-                is_open = labels.is_open() & ~self._model.copies(labels.skipped)
+                is_open = self._model.worth_asking(labels)
                 picks = fitted.pick(np.flatnonzero(is_open), job.count, waiting)
                 chances = fitted.chances(picks)
                 self.plan = Plan(fitted, dict(zip(picks.tolist(), chances, strict=True)))

@@ -39,7 +39,9 @@ def predicted_parts(
             note([line for line in [*sheet.notes, *notes.values()] if line not in said])
             said.update(sheet.notes, notes.values())
             report = partial(_advance, bar, (share - bar.n) / len(positions))
-            results = predict_in_batches(partial(_predict, learner, rows), positions, report)
+            results = predict_in_batches(
+                learner, partial(_predict, learner, rows), positions, report
+            )
             classes, confidence = (column.astype(object) for column in results)
             if isinstance(learner.estimator, TableClassifier):
                 unseen = is_unseen(rows, learner.estimator.columns, positions)

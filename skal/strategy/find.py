@@ -11,7 +11,7 @@ from skal._checks import require, resolve_seed
 from skal.features.sample import lowest
 from skal.inputs.rows import chunks, join, take
 from skal.strategy.base import PoolStrategy
-from skal.strategy.likeness import likeness
+from skal.strategy.likeness import broad_encoding, likeness
 from skal.strategy.request import Request
 from skal.strategy.seen_rows import SeenRows
 
@@ -23,7 +23,8 @@ class FindClass(PoolStrategy):
 
     With the default estimator, text and pictures are ranked by their likeness to the rows found so
     far. Other rows, and all rows of another estimator, are ranked by its probability. Until a
-    first one is found, picks alternate between the row least like any label and a random row.
+    first one is found, picks are random, and in a table every other one is the row least like any
+    label.
 
     Parameters
     ----------
@@ -78,7 +79,8 @@ class FindClass(PoolStrategy):
         sample = np.argsort(-scores)[: EXPLORED + len(excluded)]
         sample = sample[~np.isin(sample, excluded)]
         known = np.argsort(is_found, kind="stable")[-REMEMBERED:]
-        if len(known) + count == 1:
+        # Among texts, the least usual are junk, and finding the first by them takes longer.
+        if len(known) + count == 1 or (not is_found.any() and broad_encoding(request)):
             return scores
         rows = take(request.pool, sample)
         rows = join(rows, take(request.labelled, known)) if len(known) else rows

@@ -29,19 +29,24 @@ MAX_FOUND = MAX_OTHERS = 1500  # the latest labels of each kind that count
 _known: "WeakKeyDictionary[Encoding, _Index]" = WeakKeyDictionary()
 
 
+def broad_encoding(request: Request) -> Encoding | None:
+    """Return the default estimator's encoding, if the rows are prose, embeddings or very wide."""
+    estimator = unwrapped(request.estimator)
+    if not (isinstance(estimator, FewLabelClassifier) and request.encode):
+        return None
+    encoding = Encoding.of(
+        estimator.encoder, request.encode.keywords["X_pool"] or Pool(request.pool)
+    )
+    return encoding if encoding.space.geometry.is_broad else None
+
+
 def likeness(request: Request, is_found: Any) -> tuple[Floats, bool] | None:
     """Score the pool, if the default estimator finds prose or embeddings in it.
 
     The score is a kernel ridge regression on cosines. It has no intercept, so it starts from the
     belief that a row is not of the class. Also say whether the rows have numbers, which it omits.
     """
-    estimator = unwrapped(request.estimator)
-    if not (isinstance(estimator, FewLabelClassifier) and request.encode):
-        return None
-    sample = request.encode.keywords["X_pool"] or Pool(request.pool)
-    encoding = Encoding.of(estimator.encoder, sample)
-    geometry = encoding.space.geometry
-    if not geometry.is_broad:
+    if (encoding := broad_encoding(request)) is None:
         return None
     rows = join(request.pool, request.labelled)
     hashes = fingerprints(rows, np.arange(rows.shape[0]))
@@ -52,7 +57,7 @@ def likeness(request: Request, is_found: Any) -> tuple[Floats, bool] | None:
         return None
     pool, labelled = np.split(index.find(hashes), [request.n_pool])
     kept = np.r_[np.flatnonzero(is_found)[-MAX_FOUND:], np.flatnonzero(~is_found)[-MAX_OTHERS:]]
-    return index.scores(labelled[kept], is_found[kept])[pool], geometry.has_numbers
+    return index.scores(labelled[kept], is_found[kept])[pool], encoding.space.geometry.has_numbers
 
 
 class _Index:

@@ -1,4 +1,4 @@
-"""query, compare, train, and what all subcommands share. See test_cli_label.py for label."""
+"""query, compare, train, and what all subcommands share. See test_label.py for label."""
 
 import csv
 import io
@@ -94,6 +94,17 @@ def test_compare_prints_a_table_and_draws_the_curves(skal, table):
     assert [line.split()[0] for line in out.splitlines()[3:-2]] == list(main.STRATEGIES)
     assert "3 classes in 60 rows" in remarks
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("origin", "warning"), [("answer", "skal picked 30 of these rows"), ("audit", ""), ("file", "")]
+)
+def test_compare_says_when_its_labels_were_picked(skal, table, origin, warning):
+    rows = [[*row, origin if n < 30 else "file"] for n, row in enumerate(LABELLED)]
+    save(table, rows, [*HEADER, "skal_origin"])
+    remarks = skal("compare t.csv --target label --budget 1 --trials 2 --strategies random")[2]
+    assert warning in remarks
+    assert ("biased" in remarks) == bool(warning)
 
 
 def test_the_parsers_choices_are_the_librarys():

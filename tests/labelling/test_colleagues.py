@@ -99,6 +99,15 @@ def test_row_numbers_that_were_sorted_apart_from_their_rows_do_no_harm(skal):
     assert answered() == {int(row["id"]): [("ann", row["label"])] for row in rows}
 
 
+def test_a_text_that_was_sorted_apart_from_its_row_is_refused_and_a_mangled_date_is_not(skal):
+    skal(f"{QUERY} --to ann -n 3")
+    first, second, third = rows = filled("ann.xlsx")
+    first["text"], second["text"], third["opened"] = second["text"], first["text"], "45649"
+    send_back(rows)
+    assert skal(f"{IMPORT} back.csv")[0] == 1
+    assert list(answered()) == [int(third["id"])]
+
+
 def test_conflicts_are_reported_and_overwrite_nothing_unasked(skal):
     skal(f"{QUERY} --to ann bob -n 4 --overlap 4")
     rows = filled("bob.xlsx")

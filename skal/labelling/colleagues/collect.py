@@ -1,7 +1,7 @@
 """Take in colleagues' answers. Nothing that is there already is replaced unasked."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -19,7 +19,7 @@ from skal.labelling.matching import locate
 from skal.labelling.store import Answer
 from skal.sheets.text import BLANKS, key
 
-ALIKE = 0.9  # the share of an edited row's text that must be as it was handed out
+ALIKE = 0.9  # the share of an edited cell's text that must be as it was handed out
 
 
 @dataclass
@@ -70,7 +70,9 @@ def collect(
             labelled, _positions(labeler, labelled, path, result), strict=True
         ):
             if position is None:
-                result.refused.append(f"{path}, {reply.place}: no row of the table is like it.")
+                result.refused.append(
+                    f"{path}, {reply.place}: no row of the table is like it. Restore its cells."
+                )
             else:
                 placed.append((path, reply, position))
     spelt = _spellings(labeler, [reply.label for _, reply, _ in placed], result)
@@ -179,32 +181,38 @@ def _positions(
     found = locate(records, sheet, store.columns, store.ignored)
     for turn, (place, record, hint) in enumerate(zip(places, records, hints, strict=True)):
         position = found[turn]
-        if position is not None and (position == hint or _is_certain(labeler, record, position)):
+        if position is not None and (
+            position == hint or _is_certain(labeler, record.cells, position)
+        ):
             continue
-        found[turn] = hint if hint is not None and _is_edit(labeler, record, hint) else None
+        found[turn] = hint if hint is not None and _is_edit(labeler, record.cells, hint) else None
         if found[turn] is not None:
             result.notes.append(f"{path}, {place}: its cells were edited. Only its label is taken.")
     by_place = dict(zip(places, found, strict=True))
     return [by_place[reply.place] for reply in replies]
 
 
-def _is_certain(labeler: Labeler, record: Record, position: int) -> bool:
-    """Say whether cells that fit a row, but may lack some columns, fit no different one."""
+def _is_certain(labeler: Labeler, names: Iterable[str], position: int) -> bool:
+    """Say whether a row's cells in some of the columns fit no different row."""
     store, texts = labeler.store, labeler.table.sheet.texts
-    if set(map(key, labeler.table.kinds)) & set(store.columns) <= set(record.cells):
+    if set(map(key, labeler.table.kinds)) <= set(names):
         return True
     rows, own = np.arange(len(texts)), texts[position]
-    for index in map(store.columns.__getitem__, record.cells):
+    for index in map(store.columns.__getitem__, names):
         rows = rows[texts[rows, index] == own[index]]
     return len(labeler.table.features.iloc[rows].drop_duplicates()) == 1
 
 
-def _is_edit(labeler: Labeler, record: Record, position: int) -> bool:
-    """Say whether cells are a row's, but for a small correction or a spreadsheet's doing."""
-    own, columns = labeler.table.sheet.texts[position], labeler.store.columns
-    pairs = [(key(own[columns[name]]), key(text)) for name, text in record.cells.items()]
-    changed = [pair for pair in pairs if pair[0] != pair[1]]
-    if len(changed) > 1:
-        return False
-    before, after = ("\n".join(side)[:5000] for side in zip(*pairs, strict=True))
-    return SequenceMatcher(None, before, after, autojunk=False).ratio() >= ALIKE
+def _is_edit(labeler: Labeler, cells: dict[str, str], position: int) -> bool:
+    """Say whether cells are a row's but for one, which was corrected or which Excel mangled."""
+    texts, columns = labeler.table.sheet.texts, labeler.store.columns
+    own = {name: texts[position, columns[name]] for name in cells}
+    changed = [name for name in cells if key(own[name]) != key(cells[name])]
+    if len(changed) != 1:
+        return not changed
+    before, after = own[name := changed[0]], cells[name]
+    if after.strip() and after in set(texts[:, columns[name]]):
+        return False  # one column may have been sorted alone, and the label may be about it
+    if SequenceMatcher(None, before[:5000], after[:5000], autojunk=False).ratio() >= ALIKE:
+        return True
+    return len(cells) > 2 and _is_certain(labeler, cells.keys() - {name}, position)

@@ -2,7 +2,7 @@
 // Users' text only ever becomes text nodes, through h() and replaceChildren().
 
 const SVG_TAGS = new Set(["svg", "line", "polyline", "circle", "text"]);
-const LONG_TEXT = 50; // characters, past which a cell is set as a paragraph
+const PARAGRAPH = /(\S+\s+){4}|.{40}/; // a cell that gets the whole width
 const PAGE = 30; // past answers
 const BARS = 8;
 const WAITING = "Waiting for skal…";
@@ -38,7 +38,7 @@ function cells(fields) {
   const cell = ([name, text]) =>
     h(
       "div",
-      { class: text.length > LONG_TEXT || fields.length === 1 ? "long" : "short" },
+      { class: PARAGRAPH.test(text.slice(0, 200)) || fields.length === 1 ? "long" : "short" },
       h("dt", {}, name),
       h("dd", { dir: "auto" }, text),
     );
@@ -206,7 +206,7 @@ export function mount(parent, send, { alone = false } = {}) {
     "div",
     { class: "skal", tabindex: 0, "data-lm-suppress-shortcuts": "true", onkeydown: onKey },
     h("main", {}, title, content, choices, h("div", { class: "finder" }, search, list), actions, status),
-    h("aside", {}, progress, h("section", { class: "answers" }, answers, history, more)),
+    h("aside", {}, progress, h("section", { class: "answers" }, answers, h("div", {}, history, more))),
   );
   parent.append(root);
 
