@@ -195,6 +195,16 @@ def test_a_large_pool_waits_its_turn_though_it_is_shuffled_and_shrinks(text_mode
     assert set(embedded) == set(texts)
 
 
+def test_the_classifier_learns_from_the_whole_pool_once_it_has_had_its_turn(text_model, embedded):
+    texts, y = messages(2000)
+    model = FewLabelClassifier(text_model)
+    model.fit(texts[:20], y[:20], X_pool=texts)
+    assert len(embedded) <= 1520
+    model.fit(texts[:25], y[:25], X_pool=texts)
+    assert set(embedded) == set(texts)
+    assert model.score(texts[:500], y[:500]) > 0.95
+
+
 @given(st.lists(st.integers(0, 60), min_size=1), st.data())
 def test_every_open_row_gets_a_turn_and_a_batch_can_always_be_filled(monkeypatch, keys, data):
     for name, value in {"FIRST_ROWS": 2, "MAX_ROWS": 5, "MAX_PENDING": 1}.items():
