@@ -112,7 +112,8 @@ def memory(tables: list[pd.DataFrame], folder: Path) -> None:
     model, cut = find_model(MINILM), folder / "model"
     shutil.copytree(model.folder, cut)
     weights, states = str(cut / model.files[-1]), "/embeddings/LayerNorm/Add_1_output_0"
-    extract_model(weights, weights, ["input_ids", "token_type_ids"], [states])
+    whole = str((model.folder / model.files[-1]).resolve())
+    extract_model(whole, weights, ["input_ids", "token_type_ids"], [states])
     path = enlarged(tables[0], 1_000_000, folder)
     empty_cache()
     for name, code in USES.items():
