@@ -65,7 +65,7 @@ class Vectoriser(TransformerMixin, BaseEstimator):
             for column, vocabulary in self.vocabularies_.items()
         ]
         if self.widths_.any():
-            blocks.append(self.scaler_.transform(self.range_.transform(self._numbers(values))))
+            blocks.append(self.scaler_.transform(self.range_.transform(self.numbers(values))))
         return blocks
 
     def _fit_cells(self, values: NDArray[Any], categories: list[int]) -> None:
@@ -78,11 +78,12 @@ class Vectoriser(TransformerMixin, BaseEstimator):
                 vocabulary = TfidfVectorizer(analyzer=words)
                 self.vocabularies_[column] = vocabulary.fit(as_texts(values[:, column]))
         if self.widths_.any():
-            numbers = self._numbers(values)
+            numbers = self.numbers(values)
             self.range_ = ColumnScale.fit(numbers)
             self.scaler_ = StandardScaler().fit(self.range_.transform(numbers))
 
-    def _numbers(self, values: NDArray[Any]) -> Floats:
+    def numbers(self, values: NDArray[Any]) -> Floats:
+        """Return the numbers in ``(rows, columns)`` cells, in their own units."""
         if values.dtype != object and self.widths_.max() == 1:
             return values if self.widths_.all() else values[:, self.widths_ == 1]
         return np.column_stack(

@@ -16,7 +16,7 @@ from skal.encoding.encoders import fit_encoder
 from skal.encoding.scaling import ColumnScale
 from skal.encoding.vectoriser import Vectoriser, as_numbers
 from skal.inputs.estimators import unwrapped
-from skal.inputs.rows import Rows, cells, column_names, take_columns
+from skal.inputs.rows import Rows, cells, column_names, convert, take_columns
 
 
 class NumericView:
@@ -64,6 +64,10 @@ def _encode(X: Rows) -> tuple[Floats, Placer]:
         numbers, place = compact(values)
         return numbers, lambda new: place(new if sparse.issparse(new) else as_numbers(cells(new)))
     vectoriser = Vectoriser().fit(X)
+    # Numbers that are held as objects keep their units too.
+    if vectoriser.whole_ is None and not vectoriser.vocabularies_:
+        numbers, place = compact(vectoriser.numbers(values))
+        return numbers, lambda new: place(vectoriser.numbers(cells(convert(new, values))))
     # A text column gets only a few components, or its words would drown the other columns.
     blocks, placers = zip(
         *(compact(part, max_width=COMPONENTS) for part in vectoriser.parts(X)), strict=True

@@ -16,9 +16,9 @@ from skal._jobs import job, run_jobs
 from skal.encoding.pretrained.cache import VectorCache
 from skal.encoding.pretrained.hub import Model, find_model
 from skal.encoding.pretrained.runtimes import named_errors
-from skal.inputs.rows import as_rows, cells, width
+from skal.inputs.rows import as_rows, take, width
 
-CHUNK = 8192  # items whose keys and vectors are held at once
+CHUNK = 4096  # items whose keys and vectors are held at once
 STORED = np.dtype("<f2")
 
 
@@ -50,16 +50,16 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
 
     def transform(self, X: Any) -> Floats:
         """Return ``(rows, numbers)`` in float32. A row has unit length, or is zero if blank."""
-        model, items = self._find(), self._items(X)
-        vectors = np.empty((len(items), size := self._width(model)), np.float32)
-        for start, stored in zip(range(0, len(items), CHUNK), self._stored(items), strict=True):
+        model, rows = self._find(), self._rows(X)
+        vectors = np.empty((len(rows), size := self._width(model)), np.float32)
+        for start, stored in zip(range(0, len(rows), CHUNK), self._stored(rows), strict=True):
             content = b"".join(one or bytes(size * STORED.itemsize) for one in stored)
             vectors[start : start + CHUNK] = np.frombuffer(content, STORED).reshape(-1, size)
         return vectors
 
     def fill_cache(self, X: Any) -> Self:
         """Embed rows ahead of their use, without holding their vectors in memory."""
-        for _ in self._stored(self._items(X)):
+        for _ in self._stored(self._rows(X)):
             pass
         return self
 
@@ -88,12 +88,13 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
         (vector,) = self._look_up(model, [self._example], tqdm(disable=True), n_jobs=1)
         return len(vector) // STORED.itemsize
 
-    def _stored(self, items: Sequence[Any]) -> Iterator[list[bytes]]:
-        """Yield the items' vectors, a chunk at a time. One that cannot be read has no bytes."""
+    def _stored(self, rows: Any) -> Iterator[list[bytes]]:
+        """Yield the rows' vectors, a chunk at a time. One that cannot be read has no bytes."""
         model, options = self._find(), {"delay": 2, "leave": False, "disable": not self.verbose}
-        with tqdm(desc=f"Embedding {self.reads}", total=len(items), unit="", **options) as bar:
-            for start in range(0, len(items), CHUNK):
-                yield self._look_up(model, items[start : start + CHUNK], bar, self.n_jobs)
+        with tqdm(desc=f"Embedding {self.reads}", total=len(rows), unit="", **options) as bar:
+            for start in range(0, len(rows), CHUNK):
+                items = self._items(take(rows, slice(start, start + CHUNK)))
+                yield self._look_up(model, items, bar, self.n_jobs)
 
     def _look_up(
         self, model: Model, items: Sequence[Any], bar: Any, n_jobs: int | None
@@ -124,14 +125,14 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
         vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
         return {key: one.tobytes() for key, one in zip(inputs, vectors.astype(STORED), strict=True)}
 
-    def _column(self, X: Any) -> NDArray[Any]:
-        """Return the cells of a list, a series or a table of one column."""
+    def _rows(self, X: Any) -> Any:
+        """Insist on a list, a series or a table of one column."""
         rows = as_rows(X, "X")
         require(
             width(rows) == 1,
             f"{type(self).__name__} takes one column of {self.reads}, and X has {width(rows):,}",
         )
-        return cells(rows)[:, 0] if rows.shape[0] else np.empty(0, dtype=object)
+        return rows
 
     def _length(self, item: Any) -> int:
         """Return what batches are sorted by, so that little of them is padding."""
@@ -142,8 +143,8 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
         return item
 
     @abstractmethod
-    def _items(self, X: Any) -> Sequence[Any]:
-        """Check the rows, and return an item for each."""
+    def _items(self, rows: Any) -> Sequence[Any]:
+        """Return an item for each row."""
 
     @abstractmethod
     def _key(self, item: Any) -> bytes:

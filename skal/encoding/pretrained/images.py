@@ -20,6 +20,7 @@ from skal.encoding.pretrained.base import PretrainedEncoder
 from skal.encoding.pretrained.hub import DINOV2, PREPROCESSOR, Model, file_digest
 from skal.encoding.vectoriser import as_texts
 from skal.inputs.pictures import PictureError, is_pixels, open_picture
+from skal.inputs.rows import cells
 
 USUAL_SIDE = 224
 
@@ -53,11 +54,14 @@ class ImageEncoder(PretrainedEncoder):
         require_extra("ImageEncoder", "vectors", "torch", "transformers")
         return super()._find()
 
-    def _items(self, X: Any) -> Sequence[Any]:
-        if isinstance(X, np.ndarray) and X.ndim > 2:
-            return list(X)
-        is_list = isinstance(X, list | tuple) and any(map(is_pixels, X))
-        column = np.fromiter(X, object, len(X)) if is_list else self._column(X)
+    def _rows(self, X: Any) -> Any:
+        is_stack = isinstance(X, np.ndarray) and X.ndim > 2
+        if is_stack or (isinstance(X, list | tuple) and any(map(is_pixels, X))):
+            return np.fromiter(X, object, len(X))
+        return super()._rows(X)
+
+    def _items(self, rows: Any) -> Sequence[Any]:
+        column = cells(rows)[:, 0]
         paths = as_texts(np.where(list(map(is_pixels, column)), "", column))
         return [c if is_pixels(c) else path.strip() for c, path in zip(column, paths, strict=True)]
 

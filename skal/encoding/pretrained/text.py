@@ -14,6 +14,7 @@ from skal.encoding.pretrained import runtimes
 from skal.encoding.pretrained.base import PretrainedEncoder
 from skal.encoding.pretrained.hub import CONFIG, MINILM, POOLING, Model
 from skal.encoding.vectoriser import as_texts
+from skal.inputs.rows import cells
 
 WINDOW = 128  # tokens, the length that most sentence models are trained at
 MAX_WINDOWS = 8
@@ -59,15 +60,15 @@ class TextEncoder(PretrainedEncoder):
         with runtimes.named_errors(model.name):
             tokenizer = _tokenizer(model)
         unknown = getattr(tokenizer.model, "unk_token", None)
-        for text in self._items(X):
+        for text in self._items(self._rows(X)):
             pieces = tokenizer.encode(_valid(text[:500]), add_special_tokens=False)
             strange += sum(a == b for a, b in pairwise(pieces.word_ids))
             strange += pieces.tokens.count(unknown)
             total += len(pieces)
         return strange / max(total, 1)
 
-    def _items(self, X: Any) -> list[str]:
-        return as_texts(self._column(X))
+    def _items(self, rows: Any) -> list[str]:
+        return as_texts(cells(rows)[:, 0])
 
     def _key(self, item: str) -> bytes:
         return hashlib.sha256(item.encode(errors="replace")).digest()[:16] if item.strip() else b""
