@@ -88,6 +88,8 @@ def write_delimited(file: BinaryIO, sheet: Sheet, rows: Iterable[Any], suffix: s
     delimiter = "\t" if suffix == ".tsv" else ";" if semicolons else ","
 
     def spell(cell: Any) -> str:
+        if type(cell) is str:
+            return cell
         comma = semicolons and isinstance(cell, float)
         return as_text(cell).replace(".", ",") if comma else as_text(cell)
 

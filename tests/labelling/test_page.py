@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
@@ -213,6 +214,22 @@ def test_an_answer_is_on_disk_before_the_next_row(tmp_path):
         assert saved.execute("SELECT position, label FROM answers JOIN details").fetchall() == [
             (position, "bug")
         ]
+
+
+def test_the_command_ends_after_its_labels_and_exports(skal, tmp_path, monkeypatch):
+    def say(line=""):
+        if found := re.search(r"http\S+", line):
+            threading.Thread(target=answer_twice, args=[found[0]]).start()
+
+    def answer_twice(address):
+        message = {"action": "next"}
+        while "row" in (reply := json.loads(request(address, body=json.dumps(message))[1])):
+            message = {"action": "answer", "position": reply["row"]["position"], "label": "bug"}
+
+    save(tmp_path / "t.csv", ROWS)
+    monkeypatch.setattr("skal.cli.label.say", say)
+    assert skal("label t.csv --target label --web -n 2 --export out.csv")[0] == 0
+    assert (tmp_path / "out.csv").read_text("utf-8").count(",bug,answer,") == 2
 
 
 def test_the_widget_carries_the_same_messages(labeler):

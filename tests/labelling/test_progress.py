@@ -35,22 +35,21 @@ def test_a_model_that_is_equally_sure_of_all_rows_gets_wilsons_interval(size, da
     assert report.majority_accuracy == max(right, size - right) / size
 
 
-@pytest.mark.parametrize("boldness", [0.5, 1, 2])
-def test_the_audit_covers_the_truth_and_is_narrower_than_a_random_one(boldness):
-    rng = np.random.default_rng(0)
-    odds = rng.normal(0, 3, 2000)
-    truth, chances = rng.random(2000) < expit(odds), two_columns(expit(boldness * odds))
-    accuracy, covered, widths = np.mean(truth == (odds > 0)), [], []
-    for seed in range(100):
+@pytest.mark.parametrize(("boldness", "coverage"), [(0.5, 0.94), (1, 0.94), (2, 0.9)])
+def test_the_audit_covers_the_truth_and_is_narrower_than_a_random_one(boldness, coverage):
+    """The model's log odds are the true ones times its boldness."""
+    covered, widths = [], []
+    for seed in range(600):
+        rng = np.random.default_rng(seed)
+        odds = rng.normal(0, 3, 2000)
+        truth, chances = rng.random(2000) < expit(odds), two_columns(expit(boldness * odds))
         positions, weights = draw_audit(chances, 60, seed)
         assert len(set(positions)) == 60
-        _, low, high = score_audit(
-            chances, [False, True], positions, truth[positions], weights
-        ).accuracy
-        covered.append(low <= accuracy <= high)
-        widths.append(high - low)
-    assert np.mean(covered) >= 0.9
-    wilson = binomtest(round(60 * accuracy), 60).proportion_ci(method="wilson")
+        report = score_audit(chances, [False, True], positions, truth[positions], weights)
+        covered.append(report.accuracy.low <= np.mean(truth == (odds > 0)) <= report.accuracy.high)
+        widths.append(report.accuracy.high - report.accuracy.low)
+    assert np.mean(covered) >= coverage
+    wilson = binomtest(50, 60).proportion_ci(method="wilson")  # the accuracy is 84%
     assert np.mean(widths) < wilson.high - wilson.low
 
 
