@@ -16,8 +16,8 @@ def run(options: Namespace) -> None:
     for path in options.sheets:
         path.stat()
     sheet, path = open_sheet(options.file, options), answers_path(options)
-    with open_labeler(sheet, path, options) as labeler:
-        result = collect(labeler, options.sheets, options.by, options.overwrite)
+    with open_labeler(sheet, path, options, classes=()) as labeler:
+        result = collect(labeler, options.sheets, options.by, options.overwrite, options.classes)
         note(_some(result.notes))
         people = ", ".join(f"{who} {count}" for who, count in result.added.items())
         say(

@@ -36,7 +36,7 @@ def open_labeler(
     note(table.notes)
     names = "classes", "find", "encoder", "policy", "seed", "accept_changes", "recover"
     given = {name: getattr(options, name) for name in names if name in options}
-    labeler = Labeler(table, table.target, answers, **given, **more)
+    labeler = Labeler(table, table.target, answers, **given | more)
     note(labeler.notes[len(sheet.notes) + len(table.notes) :])
     return labeler
 

@@ -48,6 +48,7 @@ EXTRAS = """
         id INTEGER PRIMARY KEY, ignored, copies, position, checksum
     );
     CREATE TABLE IF NOT EXISTS exports (digest TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS classes (target TEXT NOT NULL, name TEXT NOT NULL);
     CREATE TRIGGER IF NOT EXISTS undone AFTER DELETE ON answers
         BEGIN DELETE FROM details WHERE id = old.id; END;
     CREATE TRIGGER IF NOT EXISTS edited AFTER UPDATE ON answers

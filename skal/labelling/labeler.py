@@ -66,7 +66,7 @@ class Labeler:
         Where answers are saved; by default ``FILE.skal``. A frame needs one, or `False` to save
         nothing. Opening it again, as by running a cell twice, closes the earlier labeler.
     classes : list of str
-        Classes to offer before any row has them.
+        Classes to offer before any row has them. They are remembered until others are named.
     audit : int
         Rows are asked for until this many are held out to test on. It can be raised later.
     find : str, optional
@@ -143,6 +143,7 @@ class Labeler:
             Store.open(path, self.table, accept_changes, recover)
         )
         self._closing.callback(self._planner.close)
+        self._named = self.store.named_classes(self._named)
         self.notes = [*self.table.sheet.notes, *self.table.notes, *self.store.notes]
         if self.find is not None:
             self._name_sought(self.find)

@@ -131,6 +131,18 @@ class Store:
         self.answers = [answer for answer in self.answers if answer.id not in gone]
         self._firsts = {one.position: self._firsts[one.position] for one in self.answers}
 
+    def named_classes(self, names: list[str]) -> list[str]:
+        """Remember the classes that the user names. Given none, return those last named."""
+        select = "SELECT name FROM classes WHERE target = ? ORDER BY rowid"
+        known = db.has_table(self._database, "classes")
+        saved = self._database.execute(select, (self._target,)).fetchall() if known else []
+        if names and list(zip(names)) != saved:
+            with self._transaction():
+                self._database.execute("DELETE FROM classes WHERE target = ?", (self._target,))
+                rows = [(self._target, name) for name in names]
+                self._database.executemany("INSERT INTO classes VALUES (?,?)", rows)
+        return names or [str(name) for (name,) in saved]
+
     def add_export(self, digest: str) -> None:
         """Remember that a file with this digest holds nothing but what skal wrote."""
         with self._transaction():

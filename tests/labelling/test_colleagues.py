@@ -156,6 +156,14 @@ def test_slips_and_strange_rows_are_named_and_the_rest_is_saved(skal):
     assert answered()[int(slip["id"])] == [("ann", "bugg")]
 
 
+def test_classes_that_were_named_in_dealing_are_known_on_import(skal):
+    skal("query t.csv --target new --to ann -n 2 --classes included excluded")
+    first, second = rows_of("ann.xlsx")
+    send_back([first | {"new": "included"}, second | {"new": "Excluded"}])
+    assert skal("import t.csv back.csv --target new")[0] == 0
+    assert "included 1, excluded 1" in skal("label t.csv --target new -n 0")[1]
+
+
 def test_a_filled_copy_of_the_table_adds_only_what_is_new(skal):
     save(Path("dee.csv"), tickets(labelled=12)[0][::-1])
     assert "3 new answers" in skal(f"{IMPORT} dee.csv")[1]

@@ -17,6 +17,7 @@ from skal.labelling.database import Record
 from skal.labelling.labeler import Labeler, PathLike
 from skal.labelling.matching import locate
 from skal.labelling.store import Answer
+from skal.sheets import Classes
 from skal.sheets.text import BLANKS, key
 
 ALIKE = 0.9  # the share of an edited cell's text that must be as it was handed out
@@ -48,7 +49,11 @@ class Collected:
 
 
 def collect(
-    labeler: Labeler, files: Sequence[PathLike], by: str | None = None, overwrite: bool = False
+    labeler: Labeler,
+    files: Sequence[PathLike],
+    by: str | None = None,
+    overwrite: bool = False,
+    classes: Iterable[str] = (),
 ) -> Collected:
     """Save the labels in filled-in sheets or Label Studio exports. Doing it again adds nothing.
 
@@ -60,11 +65,16 @@ def collect(
         Who answered. By default, whoever a sheet was dealt to, or else the file's name.
     overwrite : bool
         Replace labels that differ. Otherwise the earlier one stays, and the row is in dispute.
+    classes : list of str
+        New classes to accept, although they look like slips or like marks for a blank.
     """
+    known = deepcopy(labeler.labels.classes)
+    for name in classes:
+        known.code_typed(name)
     result, placed = Collected(), []
     for path in map(Path, files):
         replies = _read(labeler, path)
-        labelled = [one for one in replies if not _is_blank(labeler, one.label)]
+        labelled = [one for one in replies if not _is_blank(known, one.label)]
         result.n_blank += len(replies) - len(labelled)
         for reply, position in zip(
             labelled, _positions(labeler, labelled, path, result), strict=True
@@ -75,7 +85,7 @@ def collect(
                 )
             else:
                 placed.append((path, reply, position))
-    spelt = _spellings(labeler, [reply.label for _, reply, _ in placed], result)
+    spelt = _spellings(known, [reply.label for _, reply, _ in placed], result)
 
     labels, answers = labeler.labels, []
     same, numbers = labels.classes.same, labeler.table.sheet.row_numbers
@@ -138,15 +148,13 @@ def _read(labeler: Labeler, path: Path) -> list[Reply]:
     return read_form(path, labeler.table.target) if annotations is None else annotations
 
 
-def _is_blank(labeler: Labeler, label: str) -> bool:
-    return not key(label) or (
-        key(label) in BLANKS - {"none"} and label not in labeler.labels.classes
-    )
+def _is_blank(classes: Classes, label: str) -> bool:
+    return not key(label) or (key(label) in BLANKS - {"none"} and label not in classes)
 
 
-def _spellings(labeler: Labeler, texts: list[str], result: Collected) -> dict[str, str]:
+def _spellings(classes: Classes, texts: list[str], result: Collected) -> dict[str, str]:
     """Return each label's class. A new one that looks like a slip for another is left out."""
-    classes, spelt = deepcopy(labeler.labels.classes), {}
+    spelt = {}
     for text, count in Counter(texts).most_common():
         if text not in classes and (meant := classes.lookalike(text)):
             result.refused.append(
