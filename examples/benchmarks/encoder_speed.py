@@ -14,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,9 @@ from skal.encoding.pretrained.hub import MINILM, find_model
 
 READING_TIME, ANSWERS = 1.0, 30
 READ = "import sys, time, pandas, skal; texts = pandas.read_csv(sys.argv[1]).text\n"
-START = f"{READ}skal.TextEncoder(verbose=False).transform(texts)"
+START = f"""{READ}encoder, start = skal.TextEncoder(verbose=False), time.perf_counter()
+encoder.transform(texts)
+print(time.perf_counter() - start)"""
 PEAK = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)"
 USES = {
     "TextEncoder.transform": "vectors = skal.TextEncoder(sys.argv[2]).transform(texts)",
@@ -77,9 +78,12 @@ def peer(tables: list[pd.DataFrame], folder: Path) -> None:
 
 def cache(tables: list[pd.DataFrame], folder: Path) -> None:
     empty_cache()
-    start = partial(seconds, python, START, enlarged(tables[0], 30_000, folder))
-    first, second = start(), start()
-    print(f"30,000 texts, whole process: {first:.1f} s, then {second:.1f} s, {first / second:.0f}x")
+    path, times = enlarged(tables[0], 30_000, folder), []
+    for _ in range(2):
+        start = time.perf_counter()
+        times.append((float(python(START, path)), time.perf_counter() - start))
+    for name, first, second in zip(("transform", "with imports"), *times, strict=True):
+        print(f"30,000 texts, {name}: {first:.1f} s, then {second:.2f} s, {first / second:.0f}x")
 
 
 def command(tables: list[pd.DataFrame], folder: Path) -> None:
