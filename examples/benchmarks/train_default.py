@@ -2,7 +2,7 @@
 
     python examples/benchmarks/train_default.py TRAIN_FOLDER skal/policy/shipped/default.safetensors
 
-Each stage is saved under ``--stages``, and a second run picks up after the last one saved.
+Each stage is saved under ``--stages``, and a second run picks up where the first stopped.
 """
 
 import argparse
@@ -31,16 +31,20 @@ STAGES = {
 }
 
 
-def train(datasets: dict[str, Table], stages: dict[str, Any], folder: Path) -> Policy:
+def train(
+    datasets: dict[str, Table], stages: dict[str, Any], folder: Path, policy: Policy | None = None
+) -> Policy:
     folder.mkdir(parents=True, exist_ok=True)
     # The thread count changes rounding, and so the result.
     torch.set_num_threads(1)
     threadpool_limits(1)
-    policy = None
-    for seed, (name, options) in enumerate(stages.items()):
+    for name, options in stages.items():
         saved = folder / f"{name}.safetensors"
         if not saved.exists():
-            fit_policy(datasets, policy=policy, random_state=seed, **options).save(saved)
+            seed, progress = len(policy.training) if policy else 0, saved.with_suffix(".checkpoint")
+            fit_policy(
+                datasets, policy=policy, random_state=seed, checkpoint=progress, **options
+            ).save(saved)
         policy = Policy.load(saved)
     return policy
 

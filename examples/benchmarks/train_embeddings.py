@@ -1,13 +1,15 @@
-"""The recipe of the shipped "embeddings" policy.
+"""The recipes of the shipped "embeddings" and "few-label" policies.
 
-    python examples/benchmarks/train_embeddings.py DATA skal/policy/shipped/embeddings.safetensors
+    python examples/benchmarks/train_embeddings.py DATA skal/policy/shipped
 
 It reads only the ``train`` folders under DATA's embeddings, documents and tabular. A second run
 picks up after the last stage saved under ``--stages``.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,12 +17,35 @@ from folders import Table, read_embeddings, read_folder
 from sklearn.preprocessing import normalize
 from train_default import train
 
-from skal import FewLabelClassifier
+from skal import FewLabelClassifier, method_settings
 
-SHARED = {"method": "embeddings"}
+
+def stage(budget: int, n_iter: int, n_warm_iter: int = 0, **changes: Any) -> dict[str, Any]:
+    settings = replace(method_settings("embeddings"), **changes)
+    schedule = {"budget": budget, "n_iter": n_iter, "n_warm_iter": n_warm_iter}
+    return {"method": "embeddings", "settings": settings, **schedule}
+
+
 STAGES = {
-    "warm-start": SHARED | {"n_warm_iter": 60, "n_iter": 0, "budget": 60},
+    "warm-start": stage(60, 0, n_warm_iter=30),
+    "evolution": stage(90, 350),
+    "more-evolution": stage(100, 900, learning_rate=0.01),
 }
+# The default classifier is dear to refit, so its episodes have fewer rows, classes and batches.
+FEW_LABEL = {"estimator": FewLabelClassifier()} | stage(
+    120,
+    420,
+    situations=tuple(
+        replace(one, batch_sizes=(15, 20, 20), share=one.share / max(one.classes[1] / 16, 1))
+        for one in method_settings("embeddings").situations
+        if one.cold and one.classes[1] < 100
+    ),
+    pool_size=512,
+    test_size=512,
+    jitter=0.22,
+    learning_rate=0.02,
+    weight_decay=0.03,
+)
 
 
 def read_training_data(data: Path) -> dict[str, Table]:
@@ -41,10 +66,14 @@ def read_training_data(data: Path) -> dict[str, Table]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="folder of data folders")
-    parser.add_argument("out", type=Path, help="policy file to write")
+    parser.add_argument("out", type=Path, help="folder to write the policies in")
     parser.add_argument("--stages", type=Path, default=Path("build/embeddings"))
     args = parser.parse_args()
-    train(read_training_data(args.data), STAGES, args.stages).save(args.out)
+    policy = train(read_training_data(args.data), STAGES, args.stages)
+    policy.save(args.out / "embeddings.safetensors")
+    datasets = read_embeddings(args.data / "embeddings/train")
+    policy = train(datasets, {"few-label": FEW_LABEL}, args.stages, policy)
+    policy.save(args.out / "few-label.safetensors")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from skal.features.paper import AugmentedState, GlobalState
 from skal.features.rich import RichState
 from skal.features.state import Observation, State
-from skal.features.tables import TableState
 from skal.features.wide import WideState
 
 __all__ = [
@@ -12,6 +11,5 @@ __all__ = [
     "Observation",
     "RichState",
     "State",
-    "TableState",
     "WideState",
 ]

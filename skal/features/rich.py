@@ -1,4 +1,4 @@
-"""Dozens of expert features beside the histograms."""
+"""The state that the default policy reads: dozens of expert features beside the histograms."""
 
 from dataclasses import replace
 

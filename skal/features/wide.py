@@ -1,10 +1,8 @@
-"""The state that the embeddings policy reads: a thousand rows, and few features of each.
+"""The state that the policies for embeddings read: a thousand rows, and few features of each.
 
 With many columns and classes, a label tells little about any row but its neighbours. What counts
 is to cover the pool's clusters evenly, so this state looks at far more rows than `RichState` can.
 """
-
-from typing import ClassVar
 
 from skal._arrays import (
     TINY,
@@ -12,6 +10,7 @@ from skal._arrays import (
     as_float,
     namespace,
     normalise,
+    one_hot,
     positions,
     spread,
     standardise,
@@ -19,35 +18,27 @@ from skal._arrays import (
 )
 from skal.features.coverage import Coverage
 from skal.features.directions import VIEWS, compare_directions
-from skal.features.forecast import Forecast, ridge_inverse
+from skal.features.forecast import Forecast
+from skal.features.linear import linear_features
 from skal.features.state import Features, Observation, State
-from skal.features.top_two import CloseCalls, TopTwoClasses, relative_logits, softmax
+from skal.features.top_two import TopTwoClasses, relative_logits
 from skal.features.units import same_unit_columns
 
 DOUBTS = ("even", "margin", "forecast", "dispute")
-FORECAST_FEATURES = (
+_BY_VIEW = (*(f"{doubt}_gain" for doubt in DOUBTS), "cover", "pending_cover")
+ROW_FEATURES = (
+    *(f"{view}_{name}" for view in VIEWS for name in _BY_VIEW),
     *("backing", "forecast_gap", "affinity", "centrality"),
     *("class_share", "class_neglect", "class_labels", "class_pending", "linear_pull"),
+    *(*(f"{view}_typicality" for view in VIEWS), "length", "relative_margin"),
 )
-FORECAST_POOL_FEATURES = ("forecast_accuracy", "residual")
-
-
-def coverage_features(views: tuple[str, ...]) -> tuple[str, ...]:
-    """Name the features that `Coverage` gives in each view."""
-    names = (*(f"{doubt}_gain" for doubt in DOUBTS), "cover", "pending_cover")
-    return tuple(f"{view}_{name}" for view in views for name in names)
+POOL_FEATURES = ("labels", "classes", "closeness", "forecast_accuracy", "residual")
 
 
 class WideState(State):
-    """Offers features of coverage and of a `Forecast`, and no columns."""
+    """Offers `ROW_FEATURES` and `POOL_FEATURES`, and no columns."""
 
-    views: ClassVar[tuple[str, ...]] = VIEWS
-    row_features = (
-        *coverage_features(VIEWS),
-        *FORECAST_FEATURES,
-        *(*(f"{view}_typicality" for view in VIEWS), "length", "relative_margin"),
-    )
-    pool_features = ("labels", "classes", "closeness", *FORECAST_POOL_FEATURES)
+    row_features, pool_features = ROW_FEATURES, POOL_FEATURES
     working_rows, described_columns = 1024, 0
     longest_batch = trusted_picks = 256
     scale_columns = staticmethod(same_unit_columns)
@@ -64,7 +55,7 @@ class WideState(State):
         gains = self._coverage.gains()
         gains = 2 * xp.log(gains / spread(gains, weights[:, None, None]) + 0.05)
         rows = dict(self._row_features)
-        for at, view in enumerate(self.views):
+        for at, view in enumerate(VIEWS):
             rows |= {f"{view}_{doubt}_gain": gains[:, at, i] for i, doubt in enumerate(DOUBTS)}
             rows[f"{view}_cover"] = standardise(cover[:, at], weights)
             rows[f"{view}_pending_cover"] = 4 * (cover - self._answered_cover)[:, at]
@@ -77,12 +68,9 @@ class WideState(State):
             self._pool_features,
         )
 
-    def _compare(self, columns: Array, mass: Array) -> tuple[Array, Array, Features]:
-        return compare_directions(columns, mass)
-
     def _measure(self, columns: Array, described: Array, mass: Array, targets: Array) -> None:
         xp, each = namespace(columns), self._for_each_rollout
-        self._points, kernels, fixed = self._compare(columns, mass)
+        self._points, kernels, fixed = compare_directions(columns, mass)
         self._fixed = {name: each(values) for name, values in fixed.items()}
         self._coverage = Coverage(kernels, self._start, each)
         self._weights = each(normalise(mass))
@@ -106,70 +94,49 @@ class WideState(State):
         self._counts = xp.sum(self._targets, axis=-1, keepdims=True)
         self._expected, self._answered_cover = 0 * self._counts, self._coverage.cover
         self._forecast = forecast = self._fit_forecast()
-        logits = relative_logits(logits)
-        calls = CloseCalls.find(TopTwoClasses.rank(logits, self._known, forecast.affinity), weights)
-        top, scale = calls.top, calls.scale + 0.01
+        top = TopTwoClasses.rank(logits, self._known, forecast.affinity)
         guess = TopTwoClasses.rank(forecast.chances, self._known, posterior)
-        rival = xp.max(logits - 100 * (guess.first + 1 - self._known), axis=1)
-        backing = (((logits * guess.first).sum(1) - rival) / scale).clip(-3, 3) * self._is_warm()
-        doubts = [0 * backing, (posterior * top.contrast).sum(1) * self._is_warm(), guess.margin]
-        self._coverage.weigh(1 - xp.stack([*doubts, xp.tanh(backing)], axis=1), weights)
+        scale = spread(top.margin, weights) + 0.01
+        logits = relative_logits(logits) / scale[..., None] - 100 * (1 - self._known)
 
-        floor = 0.1 / self._known.sum(1)[:, None].clip(1, None)
-        shares = forecast.shares + floor
-        called = top.first @ weights[..., None] + floor
+        # The backing is the classifier's margin for the forecast class, and may be negative.
+        is_warm = as_float(self._known.sum(1) > 1)
+        rival = xp.max(logits - 1e4 * guess.first, axis=1)
+        backing = ((logits * guess.first).sum(1) - rival).clip(-3, 3) * is_warm
+        gap = (posterior * top.contrast).sum(1) * is_warm
+        sureness = xp.stack([0 * gap, gap, guess.margin, xp.tanh(backing)], axis=1)  # as in DOUBTS
+        self._coverage.weigh(1 - sureness, weights)
+
+        start = self._for_each_rollout(positions(len(self._points), logits))
+        labelled = self._points[start[:, None], self._labelled]
+        self._pool_features = self._summary(posterior)
         self._row_features = self._fixed | {
             "relative_margin": (top.margin / scale).clip(0, 4) - 1,
             "backing": backing,
             "forecast_gap": 3 * guess.margin - 1,
             "affinity": standardise((forecast.affinity * guess.first).sum(1), weights),
-            "class_share": 3 * forecast.expect(xp.log(shares / floor / 11)),
-            "class_neglect": 4 * forecast.expect(xp.log(shares / called)),
-            **self._linear_features(logits / scale[..., None], posterior),
+            **self._class_features(top),
+            **linear_features(self._points, labelled, weights, forecast, logits, posterior),
         }
-        self._pool_features = self._summary(posterior)
-
-    def _is_warm(self) -> Array:
-        """Return ``(episodes, 1)``: one where two classes are known."""
-        return as_float(self._known.sum(1) > 1)
 
     def _fit_forecast(self) -> Forecast:
         """Use the mean of the two views' kernels, each made twice as wide."""
         xp, labelled = namespace(self._mass), self._labelled
-        kernel = xp.mean(xp.sqrt(self._coverage.kernels_of(labelled).clip(0, None)), axis=2)
-        kernel[
-            positions(len(kernel), kernel)[:, None], positions(kernel.shape[1], kernel), labelled
-        ] = 1
+        kernel = xp.mean(xp.sqrt(self._coverage.kernels_of(labelled)), axis=2)
+        kernel += one_hot(labelled, kernel.shape[-1]).mT  # the diagonal, which coverage zeroes
         among, members = (
             xp.take_along_axis(one, labelled[:, None], axis=-1) for one in (kernel, self._targets)
         )
         return Forecast.fit(kernel, among, members, self._known, self._weights)
 
-    def _linear_features(self, logits: Array, posterior: Array) -> Features:
-        """Say how central each row is to its forecast class, and how it would move a linear model.
-
-        The pull is sum_j cov(i, j) slope_j · (forecast_i - posterior_i), where cov is that of ridge
-        regression, and slope_j is how the forecast accuracy on row j rises with its logits.
-        """
-        xp, forecast, weights = namespace(logits), self._forecast, self._weights
-        calls = softmax(logits / 0.4 - 100 * (1 - self._known))
-        slopes = calls * (forecast.chances - (calls * forecast.chances).sum(1)[:, None])
-        by_row = xp.concat([forecast.leaning, slopes], axis=1) * weights[:, None]
-        n_episodes, n_classes, n_rows = logits.shape
-        points, by_start = self._points, (len(self._points), self._rollouts * 2 * n_classes, -1)
-        sums = xp.reshape(xp.reshape(by_row, by_start) @ points, (n_episodes, 2, n_classes, -1))
-        # The centre of a class that is the whole pool is zero, and has no direction.
-        squares = xp.sum(sums[:, 0] ** 2, axis=-1, keepdims=True) + (forecast.shares / 100) ** 2
-        centres = sums[:, 0] / xp.sqrt(squares + TINY**2)
-        start = self._for_each_rollout(positions(len(points), points))
-        labelled = points[start[:, None], self._labelled]
-        explained = sums[:, 1] @ labelled.mT @ ridge_inverse(labelled @ labelled.mT, 0.5) @ labelled
-        axes = xp.reshape(xp.stack([centres, sums[:, 1] - explained], axis=1), by_start)
-        along = xp.reshape(axes @ points.mT, (n_episodes, 2, n_classes, n_rows))
-        pull = (along[:, 1] * (forecast.leaning - posterior)).sum(1)
+    def _class_features(self, top: TopTwoClasses) -> Features:
+        """Compare a class's forecast share of the pool with an even one, and with its calls."""
+        xp, forecast = namespace(self._known), self._forecast
+        even = 1 / self._known.sum(1)[:, None].clip(1, None)
+        shares, called = forecast.shares + even / 10, top.first @ self._weights[..., None]
         return {
-            "centrality": standardise((along[:, 0] * forecast.leaning).sum(1), weights),
-            "linear_pull": (pull / spread(pull, weights)).clip(-4, 4),
+            "class_share": 3 * forecast.expect(xp.log(shares / (1.1 * even))),
+            "class_neglect": 4 * forecast.expect(xp.log(shares / (called + even / 10))),
         }
 
     def _summary(self, posterior: Array) -> Features:

@@ -4,7 +4,7 @@ import numpy as np
 
 from skal._arrays import Floats, Positions
 from skal.models.experts import Placed
-from skal.models.network import fit_rounds
+from skal.models.network import Round, fit_rounds
 from skal.models.reader import Blocks
 from skal.models.space import Space, WordKernel
 from skal.models.task import Task
@@ -32,18 +32,8 @@ class Blend:
         words = space.geometry.words.weigh(rows.words)
         self._word_kernel = WordKernel(words) if words.nnz else None
         labelled = self._with_words(space.place(rows), words)
-        task = Task(
-            space.widths,
-            space.traits[None],
-            space.facts[None],
-            labelled=labelled,
-            members=np.eye(self._n_classes, dtype=np.float32)[None, codes],
-            weights=(weights / weights.mean()).clip(1e-4).astype(np.float32)[None],
-            sample=labelled[:256]
-            if is_local
-            else self._with_words(space.sample, space.sample_words),
-        )
-        self._round = fit_rounds(trained.architecture, trained.weights, task)[-1]
+        sample = labelled[:256] if is_local else self._with_words(space.sample, space.sample_words)
+        self._round = fit_placed(trained, space, labelled, codes, weights, sample)
         # Rows go through in runs whose kernels and hidden units stay in the processor's cache.
         self._step = int(np.clip(2**17 // max(len(rows), 24 * self._n_classes), 128, 1024))
 
@@ -62,3 +52,24 @@ class Blend:
 
     def _with_words(self, columns: Floats, words: object) -> Placed:
         return Placed(columns[None], self._word_kernel(words)[None] if self._word_kernel else None)
+
+
+def fit_placed(
+    trained: ClassifierWeights,
+    space: Space,
+    labelled: Placed,
+    codes: Positions,
+    weights: Floats,
+    sample: Placed,
+) -> Round:
+    """Fit the network to labelled rows that are already placed in ``space``."""
+    task = Task(
+        space.widths,
+        space.traits[None],
+        space.facts[None],
+        labelled=labelled,
+        members=np.eye(codes.max() + 1, dtype=np.float32)[None, codes],
+        weights=(weights / weights.mean()).clip(1e-4).astype(np.float32)[None],
+        sample=sample,
+    )
+    return fit_rounds(trained.architecture, trained.weights, task)[-1]

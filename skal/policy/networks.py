@@ -13,7 +13,6 @@ from skal.features import (
     Observation,
     RichState,
     State,
-    TableState,
     WideState,
 )
 from skal.features.histograms import EMBEDDING_SIZE
@@ -156,16 +155,6 @@ class Architecture:
         for depth in range(1, len(self.hidden)):
             hidden = relu(dense(weights, f"hidden.{depth}", hidden))
         return (last @ hidden.mT)[:, 0]
-
-
-@dataclass(frozen=True)
-class TableNetwork(Architecture):
-    """The same network, which also reads the coverage of the pool and a forecast of its classes."""
-
-    state: ClassVar[type[State]] = TableState
-
-    row_features: tuple[str, ...] = TableState.row_features
-    pool_features: tuple[str, ...] = TableState.pool_features
 
 
 @dataclass(frozen=True)

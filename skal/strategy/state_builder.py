@@ -25,7 +25,7 @@ class StateBuilder:
 
     Attributes
     ----------
-    pool : rows
+    request : Request
     codes, mass : (labelled rows kept,)
         Each one's class code, and how many labelled rows it stands for.
     """
@@ -34,8 +34,8 @@ class StateBuilder:
         self, request: Request, features: Any, rng: np.random.Generator, limit: int = MAX_LABELLED
     ) -> None:
         check_encoder(features, "features")
-        self._request, self._features, self._rng = request, features, rng
-        self.pool, rows, labels = request.pool, request.labelled, request.labels
+        self.request, self._features, self._rng = request, features, rng
+        rows, labels = request.labelled, request.labels
         if request.has_opinion and len(labels) == 0:
             # The policy has never met a fitted classifier without labels: predictions stand in.
             count = max(STAND_INS, len(request.estimator.classes_))
@@ -57,7 +57,7 @@ class StateBuilder:
 
         One that encodes rows is dear, so it sees a sample. The other rows count as sure.
         """
-        request, rng = self._request, self._rng
+        request, rng = self.request, self._rng
         gaps = np.zeros(request.n_pool, dtype=np.float32)
         if not request.has_opinion:
             return gaps
@@ -80,13 +80,13 @@ class StateBuilder:
     def describe(self, rows: Rows) -> tuple[NumericView, Floats]:
         """Return the numeric view and the logits of the labelled rows, followed by ``rows``."""
         rows = join(self._rows, rows) if len(self.codes) else rows
-        return self._request.view(rows, self._features), self.logits(rows)
+        return self.request.view(rows, self._features), self.logits(rows)
 
     def logits(self, rows: Rows) -> Floats:
         """Return ``(classes, rows)`` logits, in the order of the codes."""
         logits = np.full((self._n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
-        if self._request.has_opinion:
-            scores = self._request.estimator.logits(rows).T
+        if self.request.has_opinion:
+            scores = self.request.estimator.logits(rows).T
             logits[self._slots] = np.maximum(scores - scores.max(axis=0), -100)
         return logits
 

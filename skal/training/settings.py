@@ -62,16 +62,10 @@ SITUATIONS = (
     Situation(5, classes=(4, 16), tokens=True, head_start=(0, 100), batch_sizes=(5,)),
     Situation(1, tokens=True, head_start=(0, 100), batch_sizes=(1, 5)),
 )
+_CLASS_SHARES = {(2, 2): 2, (3, 5): 3, (5, 10): 4, (11, 25): 3.5, (30, 80): 2.5, (100, 150): 0.5}
 EMBEDDING_SITUATIONS = tuple(
     Situation(share * weight, head_start, batches, classes, cold=not head_start[1], whole_rows=True)
-    for share, classes in {
-        2: (2, 2),
-        3: (3, 5),
-        4: (5, 10),
-        3.5: (11, 25),
-        2.5: (30, 80),
-        0.5: (100, 150),
-    }.items()
+    for classes, share in _CLASS_SHARES.items()
     for weight, head_start, batches in ((3, (0, 0), (5, 10, 10, 10)), (1, (30, 150), (10, 20)))
 )
 STREAM_SITUATIONS = (

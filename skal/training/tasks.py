@@ -114,7 +114,10 @@ class TaskSampler:
             X, y = self._problem(table, plan, rare, n_pool + self.settings.test_size)
             split = min(self._pool_rows(len(y)), n_pool)
             enough = split >= plan.n_labelled + self.budget
-            if enough and len(np.unique(y[:split])) == plan.n_classes and np.ptp(y[split:]) > 0:
+            # Of a hundred classes a pool may lack a few, if no labels are needed at the start.
+            may_lack = plan.situation.cold and plan.n_classes // 25
+            has_classes = len(np.unique(y[:split])) >= plan.n_classes - may_lack
+            if enough and has_classes and np.ptp(y[split:]) > 0:
                 return X, y, split
         raise ValueError(
             f"Data set {table.name!r} is too small, or its classes too rare, to give a test set "

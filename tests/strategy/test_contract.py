@@ -38,6 +38,7 @@ from skal.baselines import (
 
 STRATEGIES = [
     MetaRLQueryStrategy(),
+    MetaRLQueryStrategy("embeddings"),
     MetaRLQueryStrategy("mlp-gal"),
     MetaRLQueryStrategy(untrained("single-rl")),
     FindClass(1),

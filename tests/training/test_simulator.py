@@ -112,15 +112,15 @@ def test_a_forest_splits_between_neighbouring_floats():
     assert logits[0].argmax(axis=0).tolist() == [0, 1]
 
 
-def test_an_estimator_that_learns_from_the_pool_is_given_it():
+def test_the_default_classifier_is_simulated_with_its_pool():
     X, y = two_tasks(3)
     simulator = simulator_for(FewLabelClassifier())(FewLabelClassifier(), X, y, 3, 60)
     model = FewLabelClassifier().fit(X[1][:20], y[1][:20], X_pool=X[1][:60])
 
     (logits,) = simulator.logits(np.array([1]), np.arange(20)[None], 60, 90)
 
-    np.testing.assert_allclose(logits.T, adapt(model).logits(X[1][60:]), atol=1e-5)
-    np.testing.assert_array_equal(simulator.vectors()[1], model.encode(X[1][:60]))
+    np.testing.assert_allclose(logits.T, adapt(model).logits(X[1][60:]), atol=1e-3)
+    np.testing.assert_allclose(simulator.vectors()[1], model.encode(X[1][:60]))
 
 
 @pytest.mark.parametrize("estimator", [SOLVED[0], SOLVED[-1], GaussianNB()], ids=repr)

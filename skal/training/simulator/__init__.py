@@ -8,7 +8,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from skal.models import FewLabelClassifier
 from skal.training.simulator.base import Simulator
+from skal.training.simulator.few_label import FewLabelSimulator
 from skal.training.simulator.forest import ForestSimulator
 from skal.training.simulator.itself import ItselfSimulator
 from skal.training.simulator.logistic import LogisticSimulator
@@ -21,6 +23,7 @@ _SOLVERS: dict[type, tuple[type[Simulator], set[str]]] = {
     SVC: (SVMSimulator, {"C", "tol", "class_weight", "kernel", "gamma", "cache_size"}),
     LogisticRegression: (LogisticSimulator, {"C", "tol", "class_weight", "max_iter"}),
     RandomForestClassifier: (ForestSimulator, {"n_estimators", "n_jobs"}),
+    FewLabelClassifier: (FewLabelSimulator, {"encoder", "weights"}),
 }
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from skal._arrays import Floats, Positions
 from skal.features.top_two import ABSENT
+from skal.inputs.estimators.scores import SMOOTHING
 
 
 class Simulator(ABC):
@@ -86,6 +87,12 @@ class Simulator(ABC):
         stop: int,
     ) -> Floats:
         """As `logits`, where every line of ``labels`` holds all of ``n_classes``."""
+
+
+def logits_from_posteriors(posteriors: Floats) -> Floats:
+    """Turn ``(fits, classes, rows)`` probabilities into logits, as a query does."""
+    logits = np.log(posteriors + np.float32(SMOOTHING))
+    return logits - logits.mean(axis=1, keepdims=True) if logits.shape[1] == 2 else logits
 
 
 def pad_columns(tables: Sequence[NDArray[Any]]) -> Floats:

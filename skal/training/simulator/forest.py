@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from skal._arrays import Floats, Positions
-from skal.inputs.estimators.scores import SMOOTHING
-from skal.training.simulator.base import Simulator, pad_columns
+from skal.training.simulator.base import Simulator, logits_from_posteriors, pad_columns
 
 SHELL_GAPS = (301, 132, 57, 23, 10, 4, 1)
 
@@ -40,8 +39,7 @@ class ForestSimulator(Simulator):
         _vote(
             self._by_column, self._widths, self._seeds, task, train, labels, n_trees, start, votes
         )
-        logits = np.log(votes / n_trees + np.float32(SMOOTHING))
-        return logits - logits.mean(axis=1, keepdims=True) if n_classes == 2 else logits
+        return logits_from_posteriors(votes / n_trees)
 
 
 @njit(cache=True)

@@ -1,8 +1,7 @@
 """Any scikit-learn classifier, run as itself."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from sklearn.utils.parallel import Parallel
 
 from skal._arrays import Floats, Positions
 from skal._jobs import job
-from skal.encoding.pool import Pool, takes_pool
 from skal.inputs.estimators import TooFewLabelsError, adapt, fit_clone
 from skal.training.simulator.base import Simulator
 
@@ -23,13 +21,7 @@ class ItselfSimulator(Simulator):
     """Refits real clones, in parallel inside ``joblib.parallel_config``."""
 
     def _prepare(self, X: Sequence[NDArray[Any]], n_trainable: int) -> None:
-        self._X, pooled = X, takes_pool(self.estimator)
-        self._fit_params = [{"X_pool": Pool(rows)} if pooled else {} for rows in self._trainable]
-
-    def vectors(self) -> list[Floats]:
-        """Return each task's trainable rows, in the estimator's own encoding if it has one."""
-        pairs = zip(self._trainable, self._fit_params, strict=True)
-        return [self.estimator.encode(rows, **pool) if pool else rows for rows, pool in pairs]
+        self._X = X
 
     def _solve(
         self,
@@ -45,25 +37,24 @@ class ItselfSimulator(Simulator):
         jobs = []
         for fits in np.split(np.arange(len(task)), cuts):
             X = self._X[task[fits[0]]]
-            fit = partial(fit_clone, self.estimator, **self._fit_params[task[fits[0]]])
             examples = X[train[fits]], labels[fits]
-            jobs.append(job(_refit_each, fit, *examples, X[start:stop], n_classes))
+            jobs.append(job(_refit_each, self.estimator, *examples, X[start:stop], n_classes))
         return np.concatenate(Parallel()(jobs))
 
 
 def _refit_each(
-    fit: Callable[..., Any], X: NDArray[Any], y: Positions, rows: NDArray[Any], n_classes: int
+    estimator: Any, X: NDArray[Any], y: Positions, rows: NDArray[Any], n_classes: int
 ) -> Floats:
-    return np.stack([_refit(fit, *one, rows, n_classes) for one in zip(X, y, strict=True)])
+    return np.stack([_refit(estimator, *one, rows, n_classes) for one in zip(X, y, strict=True)])
 
 
 def _refit(
-    fit: Callable[..., Any], X: NDArray[Any], y: Positions, rows: NDArray[Any], n_classes: int
+    estimator: Any, X: NDArray[Any], y: Positions, rows: NDArray[Any], n_classes: int
 ) -> Floats:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
-            model = fit(X, y)
+            model = fit_clone(estimator, X, y)
         except TooFewLabelsError:
             return np.zeros((n_classes, len(rows)), dtype=np.float32)
         return adapt(model).logits(rows)[:, :n_classes].T.clip(-1000, 1000).astype(np.float32)
