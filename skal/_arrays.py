@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 Array: TypeAlias = NDArray[Any]
-"""A NumPy array in a query. In training it is a torch tensor, used through the same methods."""
+"""A NumPy array in a query. In training it may be a torch tensor, used through the same methods."""
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Positions: TypeAlias = NDArray[np.intp]

@@ -30,6 +30,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from skal import ActiveLearner, ActiveLearningClassifier, MetaRLQueryStrategy
+from skal.baselines import Herding
 
 Call = Callable[[], object]
 rng = np.random.default_rng(0)
@@ -55,8 +56,8 @@ def megabytes(call: Call) -> float:
     return peak / 1e6
 
 
-def table(rows: int) -> np.ndarray:
-    return rng.standard_normal((rows, 50))
+def table(rows: int, width: int = 50) -> np.ndarray:
+    return rng.standard_normal((rows, width))
 
 
 def learner(labelled: Any, classes: int = 2, estimator: Any = None) -> ActiveLearner:
@@ -77,20 +78,25 @@ def modal(strategy: Any, ours: ActiveLearner, pool: np.ndarray, batch: int) -> C
 def beside_peers() -> None:
     print("| Pool | Batch | Peer | Peer, ms | skal, ms | Speed-up | In turns | skal, MB |")
     print("|---" * 8 + "|")
-    for rows, batch, name, peer in [
-        (1_000, 1, "scikit-activeml MaxHerding", max_herding),
-        (10_000, 20, "modAL ranked batch", partial(modal, uncertainty_batch_sampling)),
-        (100_000, 20, "modAL ranked batch", partial(modal, uncertainty_batch_sampling)),
-        (1_000_000, 20, "modAL margin sampling", partial(modal, margin_sampling)),
+    for (rows, width), batch, name, peer in [
+        ((1_000, 50), 1, "scikit-activeml MaxHerding", max_herding),
+        ((2_000, 384), 20, "scikit-activeml MaxHerding", max_herding),
+        ((2_000, 384), 20, "skal's `Herding`", partial(partial, Herding())),
+        ((10_000, 50), 20, "modAL ranked batch", partial(modal, uncertainty_batch_sampling)),
+        ((100_000, 50), 20, "modAL ranked batch", partial(modal, uncertainty_batch_sampling)),
+        ((1_000_000, 50), 20, "modAL margin sampling", partial(modal, margin_sampling)),
     ]:
-        pool, ours = table(rows), learner(table(50))
+        pool, ours = table(rows, width), learner(table(50, width))
         query = partial(ours.query, pool, batch)
         rival = peer(ours, pool, batch)
         (theirs,), (mine,) = milliseconds(rival), milliseconds(query)
         # Taking turns, each call finds the processor's caches full of the other's data.
         in_turns = np.divide(*milliseconds(rival, query))
         times = f"{theirs:.1f} | {mine:.1f} | {theirs / mine:.1f}x | {in_turns:.1f}x"
-        print(f"| {rows:,} | {batch} | {name} | {times} | {megabytes(query):.0f} |", flush=True)
+        print(
+            f"| {rows:,} x {width} | {batch} | {name} | {times} | {megabytes(query):.0f} |",
+            flush=True,
+        )
 
 
 def awkward_cases(folder: Path) -> Iterator[tuple[str, Call]]:
@@ -106,6 +112,8 @@ def awkward_cases(folder: Path) -> Iterator[tuple[str, Call]]:
         "the default estimator",
         partial(learner(table(50), 2, ActiveLearner().estimator).query, pool, 20),
     )
+    embeddings = table(100_000, 384)
+    yield "384 columns", partial(learner(embeddings[:50]).query, embeddings, 20)
     yield "10 distinct rows", partial(plain.query, pool[np.arange(100_000) % 10], 20)
     for frame in (pd.DataFrame(pool), pl.DataFrame(pool)):
         library = type(frame).__module__.partition(".")[0]

@@ -23,7 +23,7 @@ class Herding(RankingStrategy):
     Parameters
     ----------
     features : transformer or callable, optional
-        As in `MetaRLQueryStrategy`. These vectors, or the estimator's own, are used unscaled.
+        As in `MetaRLQueryStrategy`. These, the estimator's own, and embeddings are used unscaled.
     random_state : int or None
         Seeds the sample that stands in for a large pool, and breaks ties.
 

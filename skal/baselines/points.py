@@ -7,6 +7,7 @@ import numpy as np
 
 from skal._arrays import Floats, Positions
 from skal.encoding.encoders import check_encoder
+from skal.features.units import are_embeddings
 from skal.inputs.labels import encode
 from skal.inputs.rows import join, take
 from skal.strategy.request import Request
@@ -17,7 +18,7 @@ MAX_ROWS = 2000  # pool rows that are placed together, and labelled rows that ar
 class Points:
     """Places pool rows beside the labelled ones, in the policy's numeric view.
 
-    Without ``rescale``, vectors from ``features`` or from the estimator keep their own scale.
+    Without ``rescale``, embeddings and vectors from ``features`` or the estimator keep their scale.
 
     Attributes
     ----------
@@ -34,7 +35,7 @@ class Points:
     ) -> None:
         check_encoder(features, "features")
         self._request, self._features = request, features
-        self._rescale = rescale or (features is None and request.encode is None)
+        self._rescale, self._is_encoded = rescale, not (features is None and request.encode is None)
         self.kept = np.arange(len(request.labels))
         if len(self.kept) > MAX_ROWS:
             older, latest = np.split(self.kept, [-MAX_ROWS // 4])
@@ -53,7 +54,10 @@ class Points:
         rows = join(take(request.labelled, self.kept), rows) if n else rows
         measured = n + len(self.sample)
         view = request.view(rows, self._features, measured)
-        points = view.columns.astype(float) if self._rescale else np.nan_to_num(view.vectors)
+        as_given = not self._rescale and (
+            self._is_encoded or are_embeddings(view.vectors[:measured])
+        )
+        points = np.nan_to_num(view.vectors) if as_given else view.columns.astype(float)
         return points[:n], points[n + positions] if whole else points[measured:]
 
     def score(self, rule: Callable[[Floats, Floats], Floats]) -> Floats:

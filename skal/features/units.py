@@ -9,8 +9,9 @@ LEAST_WIDTH = 96
 
 
 def are_embeddings(X: Floats) -> bool:
-    """Say whether ``(rows, columns)`` are many measurements in one unit."""
-    return X.shape[1] >= LEAST_WIDTH and _share_a_unit(X)
+    """Say whether ``(rows, columns)`` are many measurements in one unit, and not indicators."""
+    is_wide = len(X) > 1 and X.shape[1] >= LEAST_WIDTH
+    return bool(is_wide and _share_a_unit(X) and np.mean(X[1:] == X[:-1]) < 0.75)
 
 
 def same_unit_columns(X: Floats) -> Floats:

@@ -39,7 +39,8 @@ def fit_policy(
 ) -> Policy:
     """Train a query policy by simulated labelling on data sets whose labels are known.
 
-    A look-ahead warm start comes first, then multi-task REINFORCE. Needs the ``train`` extra.
+    A look-ahead warm start comes first, then multi-task REINFORCE or, for embeddings, evolution
+    strategies. Needs the ``train`` extra.
 
     Parameters
     ----------
@@ -47,29 +48,29 @@ def fit_policy(
         Numeric tables of any widths and classes, with no missing values. The names are recorded
         in the policy.
     estimator : classifier or list of classifiers, optional
-        What the picks should help. Each batch of episodes uses one of a list. `SVC` and
-        `LogisticRegression` run on fast batched solvers, and any other as itself. By default, a mix
-        of those two, or the paper's class-balanced
-        linear SVM for its methods.
-    method : {"default", "mlp-gal", "single-rl"}
+        What the picks should help. Each batch of episodes uses one of a list. `SVC`,
+        `LogisticRegression`, `RandomForestClassifier` and `FewLabelClassifier` run on fast solvers,
+        and any other as itself. By default, a mix of the first two; logistic regressions for
+        embeddings; or the paper's class-balanced linear SVM for its methods.
+    method : {"default", "embeddings", "mlp-gal", "single-rl"}
         The network, and the defaults of the arguments below. The last two are Pang et al.'s, with
         and without the meta-network. They take the tables as they are: scale columns to [0, 1].
     budget : int
         Picks in an episode.
     n_iter : int
-        REINFORCE iterations.
+        Iterations of REINFORCE, or of evolution strategies.
     random_state : int or None
         One seed gives one policy, on one machine with one number of threads.
     n_warm_iter : int, optional
-        Iterations of the warm start. By default ``n_iter // 2``, but none when ``policy`` is given
-        or for the paper's methods.
+        Iterations of the warm start. By default half of ``n_iter``, or a tenth for embeddings, but
+        none when ``policy`` is given or for the paper's methods.
     reward : {"blend", "accuracy", "balanced_accuracy"} or callable, optional
         The test metric to raise. "blend" is 0.7 accuracy + 0.3 balanced accuracy. A callable is
         given ``(y_true, y_pred)`` as class codes 0, 1, ..., and higher must be better. By default
         "blend", or "accuracy" for the paper's methods.
     discount : float, optional
         From 0 to 1: the weight of a test score falls by this factor with each later refit. By
-        default 0.9, or 0.99 for the paper's methods.
+        default 0.9, or 0.99 for the paper's methods. Evolution strategies count all scores alike.
     policy : Policy, path or shipped name, optional
         Continue from this policy, which is left unchanged.
     settings : TrainingSettings, optional

@@ -99,9 +99,9 @@ class TrainingSettings:
     pool_size, test_size : int
         Rows that an episode picks from, and rows on which its reward is measured.
     tasks, rollouts : int
-        A REINFORCE iteration plays ``rollouts`` episodes from each of ``tasks`` starts.
+        A later iteration plays ``rollouts`` episodes from each of ``tasks`` starts.
     learning_rate : float
-        Adam's first step size in REINFORCE. It falls to zero.
+        Adam's first step size after the warm start. It falls to zero.
     weight_decay : float
         AdamW's, in both stages.
     entropy_weight, reconstruction_weight : float

@@ -16,7 +16,7 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from skal import Policy, Situation, TrainingSettings, fit_policy
+from skal import Policy, Situation, TrainingSettings, fit_policy, method_settings
 from skal.features import RichState
 from skal.policy import Architecture
 from skal.training import checkpoint
@@ -162,6 +162,22 @@ def test_each_stage_learns_a_planted_rule_and_its_reverse(stage):
         return np.mean(true != predicted)
 
     assert share_of_far_picks(quick(datasets, **options)) >= 0.9
+    assert share_of_far_picks(quick(datasets, reward=error, **options)) <= 0.1
+
+
+def test_evolution_learns_a_planted_rule_and_its_reverse():
+    sizes = {"vary_tasks": False, "pool_size": 32, "test_size": 100, "learning_rate": 0.05}
+    chosen = replace(method_settings("embeddings"), situations=(Situation(),), **sizes)
+    datasets = [planted(width, width)[:2] for width in (2, 5)]
+    options = {"method": "embeddings", "budget": 2, "settings": chosen}
+    options |= {"estimator": LogisticRegression(), "n_warm_iter": 0, "n_iter": 60}
+
+    def error(true, predicted):
+        return np.mean(true != predicted)
+
+    policy = quick(datasets, **options)
+    assert {record["stage"] for record in policy.history} == {"evolution"}
+    assert share_of_far_picks(policy) >= 0.9
     assert share_of_far_picks(quick(datasets, reward=error, **options)) <= 0.1
 
 
