@@ -1,6 +1,15 @@
 """Compare embeddings by their directions, as they are and after a pull towards their neighbours."""
 
-from skal._arrays import TINY, Array, as_float, namespace, normalise, standardise, total
+from skal._arrays import (
+    TINY,
+    Array,
+    as_float,
+    kth_highest,
+    namespace,
+    normalise,
+    standardise,
+    total,
+)
 from skal.features.state import Features
 
 VIEWS = ("plain", "smoothed")
@@ -20,13 +29,15 @@ def compare_directions(vectors: Array, mass: Array) -> tuple[Array, Array, Featu
     usual = total(squares, weights) + TINY**2
     points = centred / xp.sqrt(usual)[..., None]
     cosines = _cosines(points)
-    smoothed = _links(cosines, as_float(mass > 0)) @ points
+    links = _links(cosines, as_float(mass > 0))
+    smoothed = links @ points / (xp.sum(links, axis=-1, keepdims=True) + TINY**2)
     kernels = xp.stack([cosines, _cosines(smoothed - weights[:, None] @ smoothed)], axis=1)
-    for view in range(len(VIEWS)):
-        kernels[:, view] = xp.exp((kernels[:, view] - 1) * (2 + 2 * view))
-    densities = xp.log(
-        ((kernels @ weights[:, None, :, None])[..., 0] - weights[:, None]).clip(1e-4)
-    )
+    kernels -= 1
+    kernels *= 2
+    kernels[:, 1] *= 2
+    kernels = xp.exp(kernels)
+    others = (kernels @ weights[:, None, :, None])[..., 0] - weights[:, None]
+    densities = xp.log(others.clip(1e-4))
     features = {f"{view}_typicality": densities[:, at] for at, view in enumerate(VIEWS)}
     features["length"] = squares / usual
     return points, kernels, {name: standardise(one, weights) for name, one in features.items()}
@@ -39,13 +50,16 @@ def _cosines(points: Array) -> Array:
 
 
 def _links(cosines: Array, counted: Array) -> Array:
-    """Share each row's weight among its `NEIGHBOURS`, and the rows that have it as one.
+    """Link each row to its `NEIGHBOURS`, and to the rows that have it as one.
 
     In many dimensions a few central rows are near to everything, so a row's cosines are lessened
     by half of that with its own last neighbour.
     """
-    xp, last = namespace(cosines), -min(NEIGHBOURS + 1, cosines.shape[-1])
+    count = min(NEIGHBOURS + 1, cosines.shape[-1])
     nearness = cosines + 4 * (counted[:, None] - 1)
-    nearness -= xp.sort(nearness, axis=-1, stable=False)[:, None, :, last] / 2
-    links = as_float(nearness >= xp.sort(nearness, axis=-1, stable=False)[..., last, None])
-    return normalise((links + links.mT) * counted[:, None])
+    nearness -= kth_highest(nearness, count)[:, None] / 2
+    is_near = nearness >= kth_highest(nearness, count)[..., None]
+    links = as_float(is_near)
+    links += as_float(is_near.mT)
+    links *= counted[:, None]
+    return links
