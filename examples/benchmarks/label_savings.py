@@ -3,7 +3,8 @@
     python examples/benchmarks/label_savings.py FOLDER --trials 8 --plot curves.png
 
 The folder holds CSV files with the class in the last column, or ``.npz`` files of embeddings with
-``X`` and ``y``. A trial starts cold, on a pool of two thirds of up to 2,000 rows.
+``X`` and ``y``. If the only other column is ``text`` or ``picture``, it holds texts or the paths of
+pictures. A trial starts cold, on a pool of two thirds of up to 2,000 rows.
 """
 
 import argparse
@@ -20,25 +21,43 @@ from scipy.optimize import isotonic_regression
 from scipy.stats import sem
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from skal import ActiveLearner, EncodedClassifier, compare
+from skal import ActiveLearner, EncodedClassifier, FewLabelClassifier, compare
 from skal.baselines import Herding, UncertaintySampling
+from skal.encoding.pretrained import ImageEncoder, TextEncoder
 
 LABELS = np.array([10, 15, 20, 30, 40, 55, 75, 100, 140, 200])  # tripled for over 30 classes
 MATCHED_AT = (30, 75, 200)
 MAX_ROWS = 2000
 
 
-def learners(of_embeddings: bool) -> dict[str, ActiveLearner]:
+def learners(X: Any) -> dict[str, ActiveLearner]:
     """Return skal's learners, whose names begin with that, and the rivals."""
     margin = UncertaintySampling("margin")
     ours = {"skal": ActiveLearner(), "skal's classifier, margin": ActiveLearner(None, margin)}
-    if of_embeddings:
-        probe = LogisticRegression(C=10, class_weight="balanced", tol=1e-3)
+    probe = LogisticRegression(C=10, class_weight="balanced", tol=1e-3)
+
+    def probing(encoder: Any, strategy: Any) -> ActiveLearner:
+        return ActiveLearner(EncodedClassifier(probe, encoder), strategy)
+
+    if X.ndim == 1 and X.name == "picture":
+        return {"skal": ours["skal"], "DINOv2, herding": probing(ImageEncoder(), Herding())}
+    if X.ndim == 1:
+        from skrub import StringEncoder
+
+        return {
+            "skal": ours["skal"],
+            "skal, words alone": ActiveLearner(FewLabelClassifier("words")),
+            "TF-IDF, margin": probing(TfidfVectorizer(sublinear_tf=True), margin),
+            "skrub, herding": probing(StringEncoder(), Herding()),
+            "MiniLM, herding": probing(TextEncoder(), Herding()),
+        }
+    if isinstance(X, np.ndarray):
         return ours | {
             "skal's classifier, herding": ActiveLearner(None, Herding()),
             "Logistic regression, margin": ActiveLearner(probe, margin),
@@ -65,7 +84,8 @@ def read(path: Path) -> tuple[Any, np.ndarray]:
         with np.load(path) as file:
             return file["X"].astype(np.float32), file["y"]
     table = pd.read_csv(path)
-    return table.iloc[:, :-1], pd.factorize(table.iloc[:, -1])[0]
+    is_series = list(table)[:-1] in (["text"], ["picture"])
+    return table.iloc[:, 0 if is_series else slice(-1)], pd.factorize(table.iloc[:, -1])[0]
 
 
 def trial(path: Path, seed: int) -> np.ndarray:
@@ -76,7 +96,7 @@ def trial(path: Path, seed: int) -> np.ndarray:
     result = compare(
         X,
         y,
-        strategies=learners(path.suffix == ".npz"),
+        strategies=learners(X),
         budget=counts[-1],
         batch_size=np.diff(counts, prepend=0),
         n_trials=1,
@@ -147,7 +167,7 @@ def main() -> None:
     seeds = range(args.first_seed, args.first_seed + args.trials)
     trials = Parallel(args.jobs)(delayed(trial)(path, seed) for path in paths for seed in seeds)
     curves = np.reshape(trials, (len(paths), args.trials, *trials[0].shape))
-    names = list(learners(paths[0].suffix == ".npz"))
+    names = list(learners(read(paths[0])[0]))
     report(names, curves)
     if args.plot:
         plot(names, curves, args.plot)
