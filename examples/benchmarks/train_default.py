@@ -31,17 +31,16 @@ STAGES = {
 }
 
 
-def train(
-    datasets: dict[str, Table], stages: dict[str, Any], folder: Path, policy: Policy | None = None
-) -> Policy:
+def train(datasets: dict[str, Table], stages: dict[str, Any], folder: Path) -> Policy:
     folder.mkdir(parents=True, exist_ok=True)
     # The thread count changes rounding, and so the result.
     torch.set_num_threads(1)
     threadpool_limits(1)
-    for name, options in stages.items():
+    policy = None
+    for seed, (name, options) in enumerate(stages.items()):
         saved = folder / f"{name}.safetensors"
         if not saved.exists():
-            seed, progress = len(policy.training) if policy else 0, saved.with_suffix(".checkpoint")
+            progress = saved.with_suffix(".checkpoint")
             fit_policy(
                 datasets, policy=policy, random_state=seed, checkpoint=progress, **options
             ).save(saved)

@@ -1,6 +1,6 @@
-"""The recipes of the shipped "embeddings" and "few-label" policies.
+"""The recipe of the shipped "embeddings" policy.
 
-    python examples/benchmarks/train_embeddings.py DATA skal/policy/shipped
+    python examples/benchmarks/train_embeddings.py DATA skal/policy/shipped/embeddings.safetensors
 
 It reads only the ``train`` folders under DATA's embeddings, documents and tabular. A second run
 picks up after the last stage saved under ``--stages``.
@@ -31,21 +31,6 @@ STAGES = {
     "evolution": stage(90, 350),
     "more-evolution": stage(100, 900, learning_rate=0.01),
 }
-# The default classifier is dear to refit, so its episodes have fewer rows, classes and batches.
-FEW_LABEL = {"estimator": FewLabelClassifier()} | stage(
-    120,
-    420,
-    situations=tuple(
-        replace(one, batch_sizes=(15, 20, 20), share=one.share / max(one.classes[1] / 16, 1))
-        for one in method_settings("embeddings").situations
-        if one.cold and one.classes[1] < 100
-    ),
-    pool_size=512,
-    test_size=512,
-    jitter=0.22,
-    learning_rate=0.02,
-    weight_decay=0.03,
-)
 
 
 def read_training_data(data: Path) -> dict[str, Table]:
@@ -66,14 +51,10 @@ def read_training_data(data: Path) -> dict[str, Table]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="folder of data folders")
-    parser.add_argument("out", type=Path, help="folder to write the policies in")
+    parser.add_argument("out", type=Path, help="policy file to write")
     parser.add_argument("--stages", type=Path, default=Path("build/embeddings"))
     args = parser.parse_args()
-    policy = train(read_training_data(args.data), STAGES, args.stages)
-    policy.save(args.out / "embeddings.safetensors")
-    datasets = read_embeddings(args.data / "embeddings/train")
-    policy = train(datasets, {"few-label": FEW_LABEL}, args.stages, policy)
-    policy.save(args.out / "few-label.safetensors")
+    train(read_training_data(args.data), STAGES, args.stages).save(args.out)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The state that the policies for embeddings read: a thousand rows, and few features of each.
+"""The state that the policy for embeddings reads: a thousand rows, and few features of each.
 
 With many columns and classes, a label tells little about any row but its neighbours. What counts
 is to cover the pool's clusters evenly, so this state looks at far more rows than `RichState` can.

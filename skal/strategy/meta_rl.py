@@ -9,9 +9,7 @@ from skal._checks import resolve_seed
 from skal.features import State
 from skal.features.sample import shortlist_and_sample
 from skal.features.units import are_embeddings
-from skal.inputs.estimators import unwrapped
 from skal.inputs.rows import take
-from skal.models import FewLabelClassifier
 from skal.policy import Policy, PolicySource
 from skal.strategy.base import PoolStrategy
 from skal.strategy.request import Request
@@ -37,8 +35,7 @@ class MetaRLQueryStrategy(PoolStrategy):
     ----------
     policy : str, path or Policy, optional
         The name of a shipped policy, a policy file, or the result of `fit_policy`. Without one,
-        ``"default"`` picks among tables, and ``"embeddings"`` among embeddings or, beside
-        `FewLabelClassifier`, ``"few-label"``.
+        ``"default"`` picks among tables, and ``"embeddings"`` among embeddings.
     features : transformer or callable, optional
         Turns rows into the vectors in which the policy measures distances, such as embeddings. It
         is given a few hundred rows a query, and a thousand more if it makes embeddings. An
@@ -114,7 +111,7 @@ class MetaRLQueryStrategy(PoolStrategy):
         self, builder: StateBuilder, margins: Floats, seen: SeenRows, rng: np.random.Generator
     ) -> _WorkingSet:
         """Sample the pool. If the sample shows embeddings, take the larger one of their policy."""
-        for source in _shipped_for(builder.request) if self.policy is None else (self.policy,):
+        for source in ("default", "embeddings") if self.policy is None else (self.policy,):
             policy = Policy.resolve(source)
             kind = policy.architecture.state
             rows, mass = shortlist_and_sample(
@@ -128,12 +125,6 @@ class MetaRLQueryStrategy(PoolStrategy):
         for index in range(len(pending)):
             state.ask(np.array([len(rows) + index]))
         return _WorkingSet(policy, rows, mass, state)
-
-
-def _shipped_for(request: Request) -> tuple[str, str]:
-    """Name the policy for tables, and the one for embeddings that trained beside this estimator."""
-    is_few_label = isinstance(unwrapped(request.estimator), FewLabelClassifier)
-    return "default", "few-label" if is_few_label else "embeddings"
 
 
 def _temperature(state: State, n_pending: int, n_labelled: int) -> float:
