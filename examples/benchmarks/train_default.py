@@ -2,7 +2,7 @@
 
     python examples/benchmarks/train_default.py TRAIN_FOLDER skal/policy/shipped/default.safetensors
 
-Each stage is saved under ``--stages``, and a second run picks up where the first stopped.
+Each stage is saved under ``--stages``, and a second run picks up after the last one saved.
 """
 
 import argparse
@@ -40,10 +40,7 @@ def train(datasets: dict[str, Table], stages: dict[str, Any], folder: Path) -> P
     for seed, (name, options) in enumerate(stages.items()):
         saved = folder / f"{name}.safetensors"
         if not saved.exists():
-            progress = saved.with_suffix(".checkpoint")
-            fit_policy(
-                datasets, policy=policy, random_state=seed, checkpoint=progress, **options
-            ).save(saved)
+            fit_policy(datasets, policy=policy, random_state=seed, **options).save(saved)
         policy = Policy.load(saved)
     return policy
 
