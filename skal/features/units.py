@@ -26,6 +26,8 @@ def same_unit_columns(X: Floats) -> Floats:
 
 
 def _share_a_unit(X: Floats) -> bool:
+    """Say whether no column, and no row, dwarfs the usual one."""
     with np.errstate(all="ignore"):
-        spans = np.ptp(X, axis=0)
-        return bool(spans.max() < 4 * np.median(spans) < np.inf)
+        spans, steps = np.ptp(X, axis=0), np.abs(X - np.roll(X, 1, axis=0)).max(axis=1)
+        is_even = spans.max() < 4 * np.median(spans) < np.inf
+        return bool(is_even and steps.max() < 20 * np.median(steps))

@@ -127,6 +127,7 @@ def test_embeddings_keep_their_geometry_and_tables_do_not():
     assert are_embeddings(vectors)
     assert not are_embeddings(table)
     assert not are_embeddings(vectors[:, :20])
+    assert not are_embeddings(np.r_[vectors, np.full((1, 128), 9999)])
     assert not are_embeddings(1.0 * (vectors > 1.5))
     assert not are_embeddings(np.where(vectors > 3, np.nan, vectors))
     assert np.ptp(same_unit_columns(vectors)[:, 0]) < 1e-6

@@ -164,6 +164,8 @@ def test_the_shipped_policy_was_trained_by_the_method_as_it_stands():
     fresh = fit_policy([planted(0, 2)[:2]], method="mlp-gal", n_iter=0, verbose=False)
 
     assert shipped.architecture == fresh.architecture
+    settings = shipped.training[0]["settings"]
+    settings["jitter"] = settings["situations"][0]["whole_rows"] = False  # newer, and off
     assert shipped.training == [fresh.training[0] | {"n_iter": 50_000, "datasets": ANY}]
     assert shipped.training[0]["datasets"] == Policy.load("default").training[0]["datasets"]
 

@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 from skal import Policy, Situation, TrainingSettings, fit_policy, method_settings
 from skal.features import RichState
-from skal.policy import Architecture
+from skal.policy import Architecture, WideNetwork
 from skal.training import checkpoint
 from skal.training.episodes import Episodes
 from skal.training.reinforce import draw_rows, standardised_returns
@@ -181,23 +181,25 @@ def test_evolution_learns_a_planted_rule_and_its_reverse():
     assert share_of_far_picks(quick(datasets, reward=error, **options)) <= 0.1
 
 
+@pytest.mark.parametrize("network", [Architecture(), WideNetwork()], ids=["tables", "embeddings"])
 @settings(max_examples=60)
 @given(
     st.sampled_from(SITUATIONS), st.integers(0, 999), st.sampled_from([SVC(), LogisticRegression()])
 )
-def test_no_unqueried_or_test_label_reaches_the_policy(situation, seed, estimator):
+def test_no_unqueried_or_test_label_reaches_the_policy(network, situation, seed, estimator):
     tasks = draw(situation, seed, estimator)
     hidden = tasks.n_labelled + 5  # the first five pool rows will be asked for
     scrambled = tasks.y.copy()
     scrambled[:, hidden:] = (scrambled[:, hidden:] + 1) % tasks.n_classes
-    runs = [Episodes(RichState, one, 2, 6, "blend") for one in (tasks, replace(tasks, y=scrambled))]
+    both = tasks, replace(tasks, y=scrambled)
+    runs = [Episodes(network.state, one, 2, 6, "blend") for one in both]
 
     for pick in range(6):
         runs[0].look_ahead(np.tile([10, 11], (6, 1)))
-        true, other = (SMALL.architecture.read(run.state.observe()) for run in runs)
+        true, other = (network.read(run.state.observe()) for run in runs)
         for name, values in vars(true).items():
-            assert values.isfinite().all()
-            assert torch.equal(values, getattr(other, name)), name
+            assert np.isfinite(values).all()
+            assert np.array_equal(values, getattr(other, name)), name
         for run in runs:
             run.step(np.full(6, pick))
 
@@ -225,7 +227,9 @@ def test_a_label_stays_hidden_until_its_batch_is_full():
     for pick in range(3):
         for run in runs:
             run.step(np.full(3, pick))
-        same.append(torch.equal(*(SMALL.architecture.read(r.state.observe()).rows for r in runs)))
+        same.append(
+            np.array_equal(*(SMALL.architecture.read(r.state.observe()).rows for r in runs))
+        )
     assert same == [True, True, False]
 
 
