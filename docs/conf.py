@@ -13,7 +13,8 @@ autodoc_default_options = {
     "members": True,
     # scikit-learn adds these to every estimator, and documents them itself.
     "exclude-members": (
-        "get_metadata_routing, get_params, set_params, set_fit_request, set_score_request"
+        "get_metadata_routing, get_params, set_params, set_output, set_fit_request, "
+        "set_score_request"
     ),
 }
 numpydoc_show_class_members = False
