@@ -29,7 +29,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from skal import ActiveLearner, ActiveLearningClassifier, MetaRLQueryStrategy
+from skal import ActiveLearner, ActiveLearningClassifier, FewLabelClassifier, MetaRLQueryStrategy
 from skal.baselines import Herding
 
 Call = Callable[[], object]
@@ -128,8 +128,8 @@ def awkward_cases(folder: Path) -> Iterator[tuple[str, Call]]:
         partial(learner(texts[:50], 2, tfidf).query, texts, 20),
     )
     mixed = pd.DataFrame(pool[:10_000, :8]).assign(text=texts, kind=rng.choice(list("abc"), 10_000))
-    automatic = learner(mixed[:50], 2, ActiveLearner().estimator)
-    yield "10,000 mixed rows, the default estimator", partial(automatic.query, mixed, 20)
+    automatic = learner(mixed[:50], 2, FewLabelClassifier("words"))
+    yield "10,000 mixed rows, the default estimator on words", partial(automatic.query, mixed, 20)
 
     mapped = np.lib.format.open_memmap(folder / "pool.npy", "w+", np.float32, (10_000_000, 50))
     for start in range(0, len(mapped), len(pool)):
