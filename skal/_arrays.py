@@ -91,7 +91,7 @@ def spread(values: Array, weights: Array) -> Array:
     return namespace(values).sqrt(total(values * values, weights)) + TINY
 
 
-def standardise(values: Array, weights: Array) -> Array:
+def standardise(values: Array, weights: Array, floor: float = 1e-3) -> Array:
     """Give the last axis a weighted mean of zero and a spread of one, and pull outliers in to 4."""
     centred = values - total(values, weights)
-    return (centred / (spread(centred, weights) + 1e-3)).clip(-4, 4)
+    return (centred / (spread(centred, weights) + floor)).clip(-4, 4)

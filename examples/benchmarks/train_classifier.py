@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from folders import read_folder
+from folders import read_embeddings, read_folder
 
 from skal.models.architecture import Architecture
 from skal.training.classifier import fit_classifier
@@ -29,9 +29,8 @@ def read_training_data(data: Path) -> dict[str, tuple[Any, Any]]:
     datasets: dict[str, tuple[Any, Any]] = dict(read_folder(data / "tabular/train"))
     for name, (X, y) in read_folder(data / "regression/train").items():
         datasets[f"regression/{name}"] = X, np.searchsorted(np.quantile(y, [0.2, 0.5, 0.8]), y)
-    for file in sorted((data / "embeddings/train").glob("*.npz")):
-        with np.load(file) as arrays:
-            datasets[f"embeddings/{file.stem}"] = arrays["X"].astype(np.float32), arrays["y"]
+    for name, table in read_embeddings(data / "embeddings/train").items():
+        datasets[f"embeddings/{name}"] = table
     for file in sorted((data / "documents/train").glob("*.csv*")):
         table = pd.read_csv(file)
         datasets[f"documents/{file.name.split('.')[0]}"] = table["text"], table["label"]

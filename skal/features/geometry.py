@@ -2,7 +2,7 @@
 
 from array_api_compat import device
 
-from skal._arrays import TINY, Array, as_float, namespace, normalise, spread, total
+from skal._arrays import TINY, Array, as_float, namespace, normalise, spread, standardise, total
 
 KERNELS = ("linear", "principal", "smooth", "local")
 INTERCEPT = 0.3  # prior variance of a shift shared by all rows
@@ -113,8 +113,7 @@ def measure(
     rows = {"radius": xp.sqrt(space.norm).clip(0, 4) - 1}
     for kernel in "smooth", "local":
         values = density(priors[:, KERNELS.index(kernel)], weights, weights)
-        values = values - total(values, weights)
-        rows[f"{kernel}_density"] = (values / (spread(values, weights) + 0.01)).clip(-4, 4)
+        rows[f"{kernel}_density"] = standardise(values, weights, floor=0.01)
     rows = {name: values[:, n_labelled:] for name, values in rows.items()}
     return xp.sqrt(squared[:, n_labelled:]), rows, space.features, priors
 
