@@ -34,9 +34,7 @@ def broad_encoding(request: Request) -> Encoding | None:
     estimator = unwrapped(request.estimator)
     if not (isinstance(estimator, FewLabelClassifier) and request.encode):
         return None
-    encoding = Encoding.of(
-        estimator.encoder, request.encode.keywords["X_pool"] or Pool(request.pool)
-    )
+    encoding = Encoding.of(estimator.encoder, request.sample or Pool(request.pool))
     return encoding if encoding.space.geometry.is_broad else None
 
 

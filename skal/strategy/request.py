@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from skal._arrays import Positions
 from skal._checks import require, require_count
-from skal.encoding.pool import takes_pool
+from skal.encoding.pool import Pool, takes_pool
 from skal.encoding.view import NumericView
 from skal.inputs.estimators import adapt, check_rows_suit, is_fitted
 from skal.inputs.learners import Learned
@@ -25,6 +25,7 @@ class Request:
     estimator: Any  # in an `Adapter`, if it is fitted
     has_opinion: bool  # the estimator is fitted, on two classes or more, and can score rows
     encode: Any  # from rows to the estimator's own vectors, if it has some
+    sample: Pool | None  # what the learner shows an estimator that learns from the pool
     pool: Rows
     labelled: Rows  # in the same kind of container as the pool; it may have no rows
     labels: NDArray[Any]
@@ -58,7 +59,7 @@ def check_request(learned: Learned, X_pool: Any) -> Request:
         estimator = adapt(estimator)
         has_opinion = target.has_opinion(estimator)
         check_rows_suit(estimator.wrapped, pool, "X_pool")
-    return Request(target, estimator, has_opinion, encode, pool, labelled, labels)
+    return Request(target, estimator, has_opinion, encode, sample, pool, labelled, labels)
 
 
 def check_pool(X_pool: Any) -> Rows:
