@@ -21,7 +21,7 @@ def show_row(layout: Layout, position: int, is_live: bool, is_whole: bool = Fals
         _say_in_columns([f"{name} {text}" for name, text in fields if len(text) <= SHORT])
         fields = [(name, text) for name, text in fields if len(text) > SHORT]
     if layout.folded and not is_whole:
-        say(f"  ({len(layout.folded)} more numbers; /full shows them)")
+        say("  (More numbers are folded away; /full shows them)")
     width = min(max((len(name) for name, _ in fields), default=0), 30)
     room = max(shutil.get_terminal_size().columns - width - 6, 20)
     for name, text in fields:

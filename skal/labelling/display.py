@@ -17,7 +17,9 @@ from skal.sheets.text import key
 
 PATIENCE = 0.1  # seconds for which a person may wait on a refit
 KEYS = "123456789"
-MIN_FOLDED = 16  # columns such as e0, e1, ... that are taken for an embedding
+MIN_FOLDED = (
+    16  # numbers in a list, or in columns such as e0, e1, ..., that are taken for an embedding
+)
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,10 @@ class Layout:
         columns = [i for i in range(len(names)) if i not in (*own, table.sheet.find(table.target))]
         families = defaultdict(list)
         for index in columns:
-            if table.kinds.get(names[index], "").startswith("number"):
-                families[re.sub(r"\d+", "#", names[index])].append(index)
+            kind, _, width = table.kinds.get(names[index], "").partition(" ")
+            if kind in ("number", "vector"):
+                count = int(width) if kind == "vector" else 1
+                families[re.sub(r"\d+", "#", names[index])] += [index] * count
         folded = {i for family in families.values() if len(family) >= MIN_FOLDED for i in family}
         has_more = len(folded) < len(table.kinds)
         self.folded = sorted(folded) if has_more else []

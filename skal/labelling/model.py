@@ -34,6 +34,7 @@ class TableModel:
         self, table: Table, encoder: Any, strategy: MetaRLQueryStrategy, find: str | None
     ) -> None:
         self.frame, self.pool, self.find = table.features, Pool(table.features), find
+        self.table = table
         self._estimator = TableClassifier(table.kinds, encoder)
         self._strategy = strategy
         self._latest: Fitted | None = None
@@ -61,14 +62,8 @@ class TableModel:
         """Mark the open rows, but for copies of those that were skipped or are with colleagues."""
         if len(passed := np.r_[labels.skipped, labels.out]) == 0:
             return labels.is_open()
-        return labels.is_open() & ~np.isin(self.identities, self.identities[passed])
-
-    @cached_property
-    def identities(self) -> NDArray[np.uint64]:
-        """A hash of all that is learned from each row."""
-        from pandas.util import hash_pandas_object
-
-        return hash_pandas_object(self.frame, index=False).to_numpy()
+        identities = self.table.identities
+        return labels.is_open() & ~np.isin(identities, identities[passed])
 
     def _fit(self, labels: Labels, rows: Positions) -> "Fitted":
         values, strategy = labels.values(), self._strategy

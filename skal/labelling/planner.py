@@ -135,8 +135,9 @@ class Planner:
         """Add the closest calls of a sample, for answers that come faster than any plan."""
         rows = np.roll(self._model.shuffled[:FIRST_ROWS], 50 * len(labels.answers))
         rows = rows[labels.is_open()[rows]][:SCREENED]
-        known = self._model.identities[np.r_[labels.training, list(plan.picks)].astype(np.intp)]
-        hashes, firsts = np.unique(self._model.identities[rows], return_index=True)
+        identities = self._model.table.identities
+        known = identities[np.r_[labels.training, list(plan.picks)].astype(np.intp)]
+        hashes, firsts = np.unique(identities[rows], return_index=True)
         rows = rows[np.sort(firsts[~np.isin(hashes, known)])]
         chances = plan.fitted.chances(rows)
         order = np.argsort(chances.max(axis=1), kind="stable")[:RESERVE]

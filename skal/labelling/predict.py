@@ -22,6 +22,7 @@ from skal.labelling.table_classifier import TableClassifier
 from skal.learner import ActiveLearner
 from skal.sheets import Reading, Sheet, read_parts
 from skal.sheets.known import KnownColumns
+from skal.sheets.vectors import vector_width
 
 
 def predicted_parts(
@@ -96,9 +97,11 @@ def _rows_like(taught: Any, sheet: Sheet, reading: Reading, notes: dict[str, str
         )
     kinds = {"i": "number .", "u": "number .", "f": "number .", "M": "date day-first"}
     types = dict(zip(names, frame.dtypes, strict=True))
-    known = KnownColumns(
-        {name: kinds.get(dtype.kind, "raw") for name, dtype in types.items()}, reading
-    )
+    columns = {name: kinds.get(dtype.kind, "raw") for name, dtype in types.items()}
+    for name, (_, cells) in zip(names, frame.items(), strict=True):
+        if not cells.map(type).eq(str).any() and (width := vector_width(cells[:200])):
+            columns[name] = f"vector {width}"
+    known = KnownColumns(columns, reading)
     rows = known.read(sheet)
     notes.update(known.notes)
     for name, dtype in types.items():
@@ -106,7 +109,7 @@ def _rows_like(taught: Any, sheet: Sheet, reading: Reading, notes: dict[str, str
             rows[name] = pd.to_datetime(rows[name], unit="s")
         elif dtype.kind == "b":
             rows[name] = rows[name].str.lower().isin(["true", "1"])
-        elif dtype.kind not in kinds:
+        elif columns[name] == "raw":
             rows[name] = (
                 rows[name].mask(rows[name] == "").astype(dtype if dtype == "category" else object)
             )

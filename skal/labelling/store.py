@@ -174,7 +174,7 @@ class Store:
             target=self._target,
             cells=cells,
             ignored=self.ignored,
-            copies=self._count_copies(cells) if self.ignored else 1,
+            copies=self._count_copies(position, cells) if self.ignored else 1,
             position=position,
             first=first,
             **{name: getattr(answer, name) for name in _SHARED},
@@ -182,9 +182,9 @@ class Store:
         db.insert(self._database, record)
         return answer
 
-    def _count_copies(self, cells: dict[str, str]) -> int:
+    def _count_copies(self, position: int, cells: dict[str, str]) -> int:
         """Count the rows that differ from ``cells`` in ignored columns at most."""
-        rows = np.arange(len(self.sheet.texts))
+        rows = np.flatnonzero(self._table.identities == self._table.identities[position])
         for name in (name for name in cells if name not in self.ignored):
             rows = rows[self.sheet.texts[rows, self.columns[name]] == cells[name]]
         return len(rows)

@@ -94,7 +94,10 @@ class Surveyor:
 
     def _recall(self, labels: Labels, sought: str) -> RecallBound:
         """Count equal rows once, since a search passes over the copies of what was read."""
-        is_hit, identities = labels.codes == labels.classes.code(sought), self._model.identities
+        is_hit, identities = (
+            labels.codes == labels.classes.code(sought),
+            self._model.table.identities,
+        )
         hits = is_hit[labels.searched(sought)]
         unread = np.setdiff1d(identities, identities[labels.codes != UNLABELLED])
         return recall_bound(hits, len(unread), int(is_hit.sum() - hits.sum()))

@@ -20,8 +20,8 @@ class TableClassifier(FewLabelClassifier):
     Parameters
     ----------
     columns : dict of str to str
-        Each column's kind: "text", "picture", "number .", "number ,", "date day-first" or
-        "date month-first".
+        Each column's kind: "text", "picture", "number .", "number ,", "date day-first",
+        "date month-first", or "vector" with its length, as in "vector 384".
     encoder, weights
         As in `FewLabelClassifier`.
     """

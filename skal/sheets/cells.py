@@ -1,9 +1,11 @@
-"""A cell is text, a number, a date, a boolean or a blank. Go between that and its spelling."""
+"""A cell is text, a number, a date, a boolean, a list or a blank. Spell it, and read it back."""
 
 import re
 from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
+
+import numpy as np
 
 _NUMBER = re.compile(r"-?(?:\d{1,15}|(\d+\.\d+|\d(?:\.\d+)?e-\d+))")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
@@ -21,7 +23,7 @@ def as_text(cell: Any) -> str:
         return "" if cell != cell else repr(float(cell)).removesuffix(".0")
     if isinstance(cell, datetime) and cell.time() == time() and cell.tzinfo is None:
         return str(cell.date())
-    return "" if cell is None else str(cell)
+    return "" if cell is None else str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
 
 
 def as_cell(text: str) -> Any:

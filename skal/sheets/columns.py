@@ -20,14 +20,15 @@ from skal.sheets.ids import is_id, is_named_like_id
 from skal.sheets.numbers import read_numbers
 from skal.sheets.sheet import Sheet
 from skal.sheets.text import BLANKS, key, plain, unguarded
+from skal.sheets.vectors import MOSTLY, read_vectors, vector_width
 
 OWN_PREFIX = "skal_"  # of the columns that skal writes; predictions must never become features
-MOSTLY = 0.8  # the share of a column's filled cells that makes it numbers, or dates
 _TITLES = {
     "number": "Numbers",
     "date": "Dates",
     "text": "Text or categories",
     "picture": "Pictures",
+    "vector": "Vectors",
 }
 _ALREADY_PLAIN = re.compile(r"[!-&(-~]*")  # ASCII with no space or apostrophe
 _PADDED_CODE = re.compile(r"0\d{2,}")  # such as a postcode
@@ -35,10 +36,10 @@ _PADDED_CODE = re.compile(r"0\d{2,}")  # such as a postcode
 
 @dataclass(frozen=True)
 class Features:
-    """The columns to learn from: floats for numbers and dates, and tidy text for the rest."""
+    """The columns to learn from: floats for numbers and dates, arrays, and tidy text."""
 
     frame: Any  # a pandas DataFrame
-    kinds: dict[str, str]  # such as "text", "picture", "number ." or "date day-first"
+    kinds: dict[str, str]  # such as "text", "picture", "number .", "date day-first" or "vector 384"
     notes: list[str]
 
 
@@ -82,9 +83,10 @@ class _Column:
     def __init__(self, sheet: Sheet, index: int) -> None:
         import pandas as pd
 
-        self.name, self._sheet = sheet.names[index], sheet
+        self.name, self._sheet, self._index = sheet.names[index], sheet, index
         self._parsed = None if is_named_like_id(self.name) else sheet.origin.numbers.get(index)
-        self.is_parsed = self._parsed is not None
+        self._width = vector_width(_sample(sheet, index)) if self._parsed is None else 0
+        self.is_parsed = self._parsed is not None or self._width > 0
         self.is_id = self._is_pictures = False
         if self.is_parsed:
             return
@@ -103,6 +105,10 @@ class _Column:
         """Return the column's kind and its values. Cells that are unlike the rest get a note."""
         if self._parsed is not None:
             return "number .", self._parsed
+        if self._width:
+            vectors, lost = read_vectors(self._sheet.cells[:, self._index], self._width)
+            notes += self._unread(lost, "vector")
+            return f"vector {self._width}", vectors
         if self._is_pictures:
             return "picture", np.array(picture_paths(self.cells, self._sheet.folder), dtype=object)
         if self.numbers:
@@ -113,7 +119,7 @@ class _Column:
             way = self._choose(readings, orders, "--dates day-first or --dates month-first")
         else:
             return "text", np.array(self.texts, dtype=object)[self.codes]
-        notes += self._unread(readings[way], kind)
+        notes += self._unread((self._filled & np.isnan(readings[way]))[self.codes], kind)
         return f"{kind} {way}", readings[way][self.codes]
 
     @cached_property
@@ -136,14 +142,15 @@ class _Column:
             differs = ~np.isclose(first, other, 1e-12, 0, equal_nan=True)
             ratios = (other / np.where(first == 0, np.nan, first))[self._filled]
             if differs.any() and not np.allclose(ratios[np.isfinite(ratios)], np.nanmax(ratios)):
-                raise ValueError(f"{self._cell(differs)} can be read in two ways; pass {options}")
+                cell = self._cell(differs[self.codes])
+                raise ValueError(f"{cell} can be read in two ways; pass {options}")
         return ways[0]
 
-    def _unread(self, values: Floats, kind: str) -> list[str]:
-        """Say which cells of a column of numbers or dates are neither those nor blank."""
-        if not (lost := self._filled & np.isnan(values)).any():
+    def _unread(self, lost: NDArray[np.bool_], kind: str) -> list[str]:
+        """Remark on the rows whose cells are neither of the column's kind nor blank."""
+        if not lost.any():
             return []
-        more = self._counts[lost].sum() - 1
+        more = lost.sum() - 1
         return [
             f"{self._cell(lost)} is unlike the column's {kind}s, and counts as blank"
             + (f", as do {more} more." if more else ".")
@@ -162,8 +169,11 @@ class _Column:
         return {way: values for way, values in readings.items() if hits[way] >= enough}
 
     def _cell(self, marked: NDArray[np.bool_]) -> str:
-        row = marked[self.codes].argmax()
-        return f"Row {self._sheet.row_numbers[row]}, column {self.name!r}: {self.cells[row][:40]!r}"
+        return self._sheet.describe(int(marked.argmax()), self._index)
+
+
+def _sample(sheet: Sheet, index: int) -> Any:
+    return sheet.cells[:: len(sheet.cells) // 200 + 1, index]
 
 
 def plain_texts(texts: list[str]) -> list[str]:

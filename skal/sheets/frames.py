@@ -8,7 +8,7 @@ import numpy as np
 from skal._checks import require
 from skal.sheets.cells import as_text
 from skal.sheets.grid import Grid
-from skal.sheets.lazy import LazyCells
+from skal.sheets.lazy import LazyCells, objects
 from skal.sheets.sheet import Sheet, checked
 
 
@@ -53,13 +53,17 @@ def _values(series: Any) -> Any:
             return series.to_numpy(copy=True)
     elif not hasattr(series, "iloc") and series.dtype.is_float():
         return series.to_numpy().copy()
-    values = np.fromiter(series.to_list(), dtype=object, count=len(series))
+    elif not hasattr(series, "iloc") and getattr(series.dtype, "inner", series.dtype).is_float():
+        return objects([None if cell is None else cell.to_numpy() for cell in series])
+    values = objects(series.to_list())
     return np.where(pd.isna(values), np.array(None), values)
 
 
 def _plain(cell: Any) -> Any:
     if isinstance(cell, np.float32):  # 0.1, and not 0.10000000149
         return float(str(cell))
+    if isinstance(cell, np.ndarray) and cell.ndim == 1 and cell.dtype.kind == "f":
+        return cell  # as a list, an embedding takes eight times the memory
     if isinstance(cell, np.generic | np.ndarray):
         return cell.tolist()
     return cell.to_pydatetime(warn=False) if hasattr(cell, "to_pydatetime") else cell

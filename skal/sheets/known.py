@@ -19,6 +19,7 @@ from skal.sheets.grid import Reading
 from skal.sheets.numbers import read_numbers
 from skal.sheets.sheet import Sheet
 from skal.sheets.text import BLANKS, unguarded
+from skal.sheets.vectors import read_vectors
 
 Spellings = Callable[[str], dict[str, str]]
 _READERS: dict[str, tuple[Callable[[list[str], str], Floats], tuple[str, ...], str]] = {
@@ -92,6 +93,12 @@ class KnownColumns:
             return np.asarray(sheet.origin.numbers[index])
         if kind == "picture":
             return np.array(picture_paths(sheet.texts[:, index], sheet.folder), dtype=object)
+        if kind == "vector":
+            vectors, lost = read_vectors(cells := sheet.cells[:, index], int(way))
+            if lost.any():
+                example = as_text(cells[lost.argmax()])
+                self._remark(sheet, name, f"{way}-number vector", example, lost, len(lost))
+            return vectors
         if kind == "raw":
             return np.array(list(map(unguarded, sheet.texts[:, index])), dtype=object)
         codes, distinct = pd.factorize(sheet.texts[:, index])
@@ -131,14 +138,20 @@ class KnownColumns:
                 way, values, lost = other, otherwise, is_filled & np.isnan(otherwise)
         self._ways[name] = way
         if lost.any():
-            example = f"{texts[lost.argmax()][:40]!r}"
-            require(
-                lost.sum() <= max(is_filled.sum() / 2, 5),
-                f"{sheet.path}: the column {name!r} should hold {kind}s, not cells like {example}",
-            )
-            remark = f"Column {name!r}: {example} is no {kind}, and such cells count as blank."
-            self.notes.setdefault(name, remark)
+            self._remark(sheet, name, kind, texts[lost.argmax()], lost, is_filled.sum())
         return values
+
+    def _remark(
+        self, sheet: Sheet, name: str, kind: str, example: str, lost: Any, n_filled: int
+    ) -> None:
+        """Let a few cells that cannot be read count as blank, and refuse many."""
+        example = repr(example[:40])
+        require(
+            lost.sum() <= max(n_filled / 2, 5),
+            f"{sheet.path}: the column {name!r} should hold {kind}s, not cells like {example}",
+        )
+        remark = f"Column {name!r}: {example} is no {kind}, and such cells count as blank."
+        self.notes.setdefault(name, remark)
 
 
 def untyped(text: str) -> str:
@@ -163,6 +176,9 @@ def _with_pictures_named(sheet: Sheet, name: str) -> Sheet:
 
 
 def _is_tidy(cells: list[Any], kind: str) -> bool:
+    if kind.startswith("vector"):
+        shape = (int(kind.split()[1]),)
+        return all(cell is None or getattr(cell, "shape", ()) == shape for cell in cells)
     if not set(map(type, cells)) <= {str}:
         return False
     distinct = list(set(cells))

@@ -90,6 +90,9 @@ def _grid(table: Any) -> Grid:
 
 
 def _cells(column: Any) -> list[Any]:
+    is_list = hasattr(column.type, "value_field")
+    if is_list and column.type.value_type in ("float32", "float64"):  # embeddings stay arrays
+        return list(column.to_numpy())
     if column.type == "float32":  # 0.1, and not 0.10000000149
         column = column.cast("string").cast("float64")
     try:

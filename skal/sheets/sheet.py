@@ -19,6 +19,7 @@ from skal.sheets.cells import as_text
 from skal.sheets.delimited import NO_DELIMITER
 from skal.sheets.files import read_grid
 from skal.sheets.grid import SAMPLE, TITLE_ROWS, TOTALS, Grid, Reading, check_size, mentions
+from skal.sheets.lazy import LazyCells
 from skal.sheets.numbers import is_number
 from skal.sheets.text import key, tidy
 
@@ -65,6 +66,11 @@ class Sheet:
         if (position := self.find(name)) is None:
             raise ValueError(f"{self.path} has no column {name!r}; it has {self.names[:30]}.")
         return position
+
+    def describe(self, position: int, column: int) -> str:
+        """Name a cell and quote it, for a message."""
+        text = self.texts[position, column][:40]
+        return f"Row {self.row_numbers[position]}, column {self.names[column]!r}: {text!r}"
 
     def lookalike(self, name: str) -> str | None:
         """Return a column that ``name`` may be a misspelling of."""
@@ -113,6 +119,9 @@ def sheet_from(
     """Make a sheet of some of a grid's rows, which ``body`` has by their numbers."""
     if grid.delimiter:
         cells = texts = _rectangle(body, len(header))
+    elif grid.header is not None:  # records, which may hold embeddings that are slow to spell
+        cells = _rectangle(body, len(header))
+        texts = _lazily_spelt(cells)
     else:
         texts = _rectangle({number: _spelt(row) for number, row in body.items()}, len(header))
         cells = _rectangle({n: row[: len(header)] for n, row in body.items()}, len(header))
@@ -166,8 +175,16 @@ def body_of(
     return body
 
 
-def _spelt(row: list[Any]) -> list[str]:
+def _spelt(row: Iterable[Any]) -> list[str]:
     return list(map(as_text, row))
+
+
+def _lazily_spelt(cells: NDArray[np.object_]) -> Any:
+    return LazyCells(
+        (len(cells), cells.shape[1]),
+        lambda position: _spelt(cells[position]),
+        lambda rows, index: _spelt(cells[rows, index]),
+    )
 
 
 def _likely_header(rows: dict[int, list[str]], target: str | None) -> int:

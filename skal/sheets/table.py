@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -39,6 +40,18 @@ class Table:
     audit_weights: dict[int, float]  # of an export's audit rows, by position
     classes: Classes
     notes: list[str]
+
+    @cached_property
+    def identities(self) -> NDArray[np.uint64]:
+        """A hash of all that is learned from each row."""
+        from pandas.util import hash_pandas_object
+
+        hashed = {
+            name: [0 if cell is None else hash(cell.tobytes()) for cell in self.features[name]]
+            for name, kind in self.kinds.items()
+            if kind.startswith("vector")
+        }
+        return hash_pandas_object(self.features.assign(**hashed), index=False).to_numpy()
 
 
 def read_table(sheet: Sheet, reading: Reading, to_label: bool = False) -> Table:
@@ -125,7 +138,7 @@ def _single(sheet: Sheet, column: int) -> NDArray[np.object_]:
     if sheet.origin.delimiter:
         return labels
     for position, cell in enumerate(labels):
-        if isinstance(cell, list | dict):
+        if isinstance(cell, list | dict | np.ndarray):
             if (
                 isinstance(cell, dict)
                 or len(cell) > 1
@@ -135,7 +148,7 @@ def _single(sheet: Sheet, column: int) -> NDArray[np.object_]:
                     f"{sheet.path}: row {sheet.row_numbers[position]} has the labels {cell!r:.60}, "
                     "and skal takes one plain label for each row."
                 )
-            labels[position] = cell[0] if cell else None
+            labels[position] = cell[0] if len(cell) else None
     return labels
 
 

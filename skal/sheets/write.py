@@ -8,6 +8,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from skal._checks import require
 from skal._files import check_destination
 from skal.sheets.cells import as_text
@@ -63,10 +65,16 @@ def write_parts(parts: Iterable[tuple[Sheet, Columns]], file: BinaryIO, suffix: 
         write_excel(file, header, rows, from_text=bool(sheet.origin.delimiter))
     elif suffix == ".jsonl":
         for row in rows:
-            record = dict(zip(names, (None if c != c else c for c in row), strict=True))
+            record = dict(zip(names, map(_json_cell, row), strict=True))
             file.write(f"{json.dumps(record, ensure_ascii=False, default=as_text)}\n".encode())
     else:
         write_delimited(file, sheet, chain([header], rows), suffix)
+
+
+def _json_cell(cell: Any) -> Any:
+    if isinstance(cell, np.ndarray):
+        return np.where(np.isnan(cell), np.array(None), cell).tolist()
+    return None if cell != cell else cell
 
 
 def _joined(sheet: Sheet, additions: Columns, suffix: str) -> Part:

@@ -68,7 +68,7 @@ def _array(cells: Sequence[Any], from_text: bool = False) -> Any:
     import pyarrow
 
     typed = [as_cell(cell) if from_text and isinstance(cell, str) else cell for cell in cells]
-    typed = [None if cell == "" else cell for cell in typed]
+    typed = [None if isinstance(cell, str) and not cell else cell for cell in typed]
     kinds = set(map(type, typed)) - {type(None)}
     if kinds == {date, datetime}:
         typed = [datetime.combine(c, time()) if type(c) is date else c for c in typed]

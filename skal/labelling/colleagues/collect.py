@@ -208,7 +208,7 @@ def _is_certain(labeler: Labeler, names: Iterable[str], position: int) -> bool:
     rows, own = np.arange(len(texts)), texts[position]
     for index in map(store.columns.__getitem__, names):
         rows = rows[texts[rows, index] == own[index]]
-    return len(labeler.table.features.iloc[rows].drop_duplicates()) == 1
+    return len(set(labeler.table.identities[rows])) == 1
 
 
 def _is_edit(labeler: Labeler, cells: dict[str, str], position: int) -> bool:

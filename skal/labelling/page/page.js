@@ -56,7 +56,7 @@ function rowView(row) {
     ...row.problems.map((problem) => h("p", { class: "warning" }, problem)),
     cells(row.fields),
     row.folded.length > 0 &&
-      h("details", {}, h("summary", {}, `${row.folded.length} more numbers`), cells(row.folded)),
+      h("details", {}, h("summary", {}, "More numbers"), cells(row.folded)),
   ];
 }
 
