@@ -1,4 +1,4 @@
-"""The layers of the classifier's network, and the small functions between them."""
+"""The layers of the models' network, and the small functions between them."""
 
 from dataclasses import dataclass
 
@@ -11,11 +11,14 @@ from skal.policy.layers import Weights, dense, dense_shapes
 N_TASK, N_CONTRAST, N_EVIDENCE, N_LABEL, N_SCORE, N_CLASS = N_FACTS + 5, 10, 8, 7, 7, 2
 N_PROTOTYPES = 2  # metrics in which rows are compared with class means
 N_KEYS = 4  # numbers by which an expert chooses among the others' kernels
+# The regressor's read-out: how many features describe a whole fit, a row's place among one
+# expert's labels and its guesses, and how many outputs adjust its estimate.
+N_VERDICT, N_NEARBY, N_PLACE, N_ADJUSTMENTS = 11, 4, 4, 6
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """The sizes of the network.
+    """The sizes of the classifier's network.
 
     Attributes
     ----------
@@ -52,45 +55,79 @@ class Architecture:
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Return the shape of every array of weights."""
-        wide, narrow, row = self.width, self.column_width, self.row_width
         layers: dict[str, tuple[int, int]] = {}
         for index, experts in enumerate(self.rounds):
-            count, is_later = len(experts), index > 0
-            n_scores = self.n_heads + N_PROTOTYPES * is_later
-            sizes = {
-                "task": (wide, N_TASK + wide * is_later),
-                "column": (narrow, N_TRAITS + N_CONTRAST + (N_EVIDENCE + narrow) * is_later),
-                "column.task": (narrow, wide),
-                "column.view": (narrow, 2 * narrow),
-                "column.mixed": (narrow, narrow),
-                "output.column": (count + N_PROTOTYPES, narrow),
-                "expert": (wide, count + 2 * narrow + wide * is_later),
-                "expert.all": (wide, 2 * wide),
-                "expert.mixed": (wide, wide),
-                "output.expert": (2 + 3 * N_KEYS + 2 * count + 2, wide),
-                "label": (narrow, N_CLASS + N_LABEL * is_later),
-                "label.task": (narrow, wide),
-                "output.label": (count + 1, narrow),
-                "judge": (wide, wide + 3 * N_SCORE),
-                "judge.all": (wide, 2 * wide),
-                "judge.mixed": (wide, wide),
-                "output.gate": (self.n_heads, wide),
-                "verdict": (wide, 2 * wide + 2 * n_scores),
-                "class": (narrow, N_CLASS + n_scores),
-                "class.task": (narrow, wide),
-                "class.score": (row, narrow),
-                "row": (row, count + n_scores),
-                "row.task": (row, wide),
-                "output.row": (n_scores, row),
-                "output.sharpness": (n_scores, wide),
-                "score": (row, 2 * n_scores),
-                "output.score": (1, row),
-                "prior": (narrow, narrow + 3),
-                "output.prior": (1, narrow),
-            }
+            sizes = self._expert_layers(len(experts), index > 0)
+            sizes |= self._read_out_layers(len(experts), index > 0)
             for is_broad in (False, True):
                 layers |= {_full_name(name, index, is_broad): size for name, size in sizes.items()}
         return dense_shapes(layers)
+
+    def _expert_layers(self, count: int, is_later: bool) -> dict[str, tuple[int, int]]:
+        wide, narrow = self.width, self.column_width
+        return {
+            "task": (wide, N_TASK + wide * is_later),
+            "column": (narrow, N_TRAITS + N_CONTRAST + (N_EVIDENCE + narrow) * is_later),
+            "column.task": (narrow, wide),
+            "column.view": (narrow, 2 * narrow),
+            "column.mixed": (narrow, narrow),
+            "output.column": (count + N_PROTOTYPES, narrow),
+            "expert": (wide, count + 2 * narrow + wide * is_later),
+            "expert.all": (wide, 2 * wide),
+            "expert.mixed": (wide, wide),
+            "output.expert": (2 + 3 * N_KEYS + 2 * count + 2, wide),
+            "label": (narrow, N_CLASS + N_LABEL * is_later),
+            "label.task": (narrow, wide),
+            "output.label": (count + 1, narrow),
+            "judge": (wide, wide + 3 * N_SCORE),
+            "judge.all": (wide, 2 * wide),
+            "judge.mixed": (wide, wide),
+            "output.gate": (self.n_heads, wide),
+        }
+
+    def _read_out_layers(self, count: int, is_later: bool) -> dict[str, tuple[int, int]]:
+        wide, narrow, row = self.width, self.column_width, self.row_width
+        n_scores = self.n_heads + N_PROTOTYPES * is_later
+        return {
+            "verdict": (wide, 2 * wide + 2 * n_scores),
+            "class": (narrow, N_CLASS + n_scores),
+            "class.task": (narrow, wide),
+            "class.score": (row, narrow),
+            "row": (row, count + n_scores),
+            "row.task": (row, wide),
+            "output.row": (n_scores, row),
+            "output.sharpness": (n_scores, wide),
+            "score": (row, 2 * n_scores),
+            "output.score": (1, row),
+            "prior": (narrow, narrow + 3),
+            "output.prior": (1, narrow),
+        }
+
+
+@dataclass(frozen=True)
+class RegressorArchitecture(Architecture):
+    """The sizes of the regressor's network. It sets up its experts as the classifier's does."""
+
+    row_width: int = 48
+
+    def _read_out_layers(self, count: int, is_later: bool) -> dict[str, tuple[int, int]]:
+        wide, narrow, row, n_guesses = (
+            self.width,
+            self.column_width,
+            self.row_width,
+            2 * self.n_heads,
+        )
+        return {
+            "output.column": (count, narrow),
+            "output.label": (count, narrow),
+            "output.warp": (1, wide),
+            "verdict": (wide, 2 * wide + 3 * n_guesses + N_VERDICT),
+            "place": (row, N_NEARBY * count + n_guesses + N_PLACE),
+            "place.task": (row, wide),
+            "place.mixed": (row, row),
+            "output.place": (n_guesses + count + N_ADJUSTMENTS, row),
+            "output.task": (n_guesses + count + N_ADJUSTMENTS, wide),
+        }
 
 
 class Layers:
@@ -114,7 +151,7 @@ def _full_name(layer: str, index: int, is_broad: bool) -> str:
     return f"{layer}.{index}{'.broad' if is_broad and layer.startswith('output') else ''}"
 
 
-def bounded(values: Array, bound: float) -> Array:
+def bounded(values: Array, bound: float | Array) -> Array:
     """Squash smoothly into (-bound, bound)."""
     return bound * namespace(values).tanh(values / bound)
 

@@ -174,18 +174,21 @@ class Predictor:
         # Copies, so that the rest of the large array can go.
         return cls(kernels, 1 * mixed[:, :n_experts], 1 * mixed[:, -2], on_columns, offset)
 
-    def __call__(self, rows: Placed) -> tuple[Array, Array]:
-        """Return ``(functions, rows)``, and each smooth kernel's ``(experts, rows)`` total."""
-        xp, masses = namespace(rows.columns), []
+    def __call__(self, rows: Placed, tallies: Array | None = None) -> tuple[Array, Array]:
+        """Return ``(functions, rows)``, and ``(experts, tallies, rows)`` totals.
+
+        Each smooth kernel adds up the ``(tallies, labelled)`` values, or by default a row of ones.
+        """
+        xp, totals = namespace(rows.columns), []
         values = self.on_columns @ rows.columns.mT + self.offset
         if rows.words is not None:
             values = values + self.on_words @ rows.words[:, : self.on_words.shape[-1]]
-        ones = xp.ones_like(self.on_words[:, :1])
+        tallies = xp.ones_like(self.on_words[:, :1]) if tallies is None else tallies
         for expert, kernel in enumerate(self.kernels.smooth(rows.columns)):
-            both = xp.concat([self.on_smooth[:, expert], ones], axis=1) @ kernel
-            values = values + both[:, :-1]
-            masses.append(both[:, -1])
-        return values, xp.stack(masses, axis=1)
+            both = xp.concat([self.on_smooth[:, expert], tallies], axis=1) @ kernel
+            values = values + both[:, : values.shape[1]]
+            totals.append(both[:, values.shape[1] :])
+        return values, xp.stack(totals, axis=1)
 
 
 def _decay(values: Array, is_sharp: bool) -> Array:

@@ -1,31 +1,34 @@
-"""The network that sets up the experts for a task, and turns their predictions into logits.
+"""The network that sets up the experts for a task. Subclasses turn their scores into answers.
 
-It works in two rounds. The first has one expert for each view, and weighs columns by how their
-means differ between classes. The second also reads what the first found: how each column would
-change the evidence, which labels were hard, and how the unlabelled rows fell into classes.
+It works in two rounds. The first has one expert for each view, and weighs columns by how they go
+with the labels. The second also reads what the first found: how each column would change the
+evidence, which labels were hard, and what it guessed for the unlabelled rows.
 
 All arrays have a leading axis of tasks, which shapes here leave out.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import Generic, Self, TypeVar
 
 from skal._arrays import Array, as_float, namespace, positions
-from skal.models.architecture import (
-    N_KEYS,
-    N_PROTOTYPES,
-    Architecture,
-    Layers,
-    bounded,
-    shares,
-    softmax,
-)
-from skal.models.experts import Kernels, Placed, Predictor, Solution, column_evidence, solve
-from skal.models.readout import ReadOut
+from skal.models.architecture import N_KEYS, Architecture, Layers, bounded, shares, softmax
+from skal.models.experts import Kernels, Predictor, Solution, column_evidence, solve
 from skal.models.space import VIEWS, spans_of
-from skal.models.task import Task, explained_variance
+from skal.models.task import Task
 from skal.policy.layers import Weights, relu
 
 LEAST_NOISE = 0.004  # beside kernels of about one; single precision cannot factor much less
+AnyTask = TypeVar("AnyTask", bound=Task)
+
+
+@dataclass(frozen=True)
+class Review:
+    """What a round made of the labels and of the pool's sample."""
+
+    context: Array  # (width,)
+    guesses: Array  # (sample, outputs), like the task's y
+    labels: Array  # (labelled, N_LABEL - 1): how each label fared without its own help
 
 
 @dataclass(frozen=True)
@@ -36,22 +39,33 @@ class Findings:
     experts: dict[str, Array]  # (width,) for each view
     columns: Array  # (columns, column_width + N_EVIDENCE)
     labels: Array  # (labelled, N_LABEL)
-    centres: Array  # (classes, columns): each class's mean, with the pool's help
+    guesses: Array  # (sample, outputs)
 
 
-class Round:
-    """Experts fitted to a task, and all that turns their predictions into logits."""
+@dataclass(frozen=True)
+class Work:
+    """A round's large arrays, which predictions do not need."""
+
+    context: Array  # (width,)
+    experts: Array  # (experts, width)
+    columns: Array  # (columns, column_width)
+    boosts: Array  # (metrics, columns): each expert's weights for columns, then any others
+    fit: Solution
+    gates: Array  # (heads, experts)
+
+
+class Round(ABC, Generic[AnyTask]):
+    """Experts fitted to a task, and all that turns their scores into answers."""
 
     def __init__(
         self,
         layers: Layers,
         experts: tuple[str, ...],
-        task: Task,
+        task: AnyTask,
         before: Findings | None,
         n_labels: int,
     ) -> None:
-        xp = namespace(task.members)
-        self._layers, self._present = layers, task.present
+        xp, self._layers = namespace(task.y), layers
         self._slots = [at for at, name in enumerate(experts) if name.rstrip("*") in task.widths]
         self._views = [experts[slot].rstrip("*") for slot in self._slots]
         self._n_slots = len(experts)
@@ -68,58 +82,60 @@ class Round:
             weights,
             scales,
         )
-        noise, targets = self._weigh_labels(task, context, noise, before)
+        noise, of_labels = self._weigh_labels(task, context, noise, before)
+        targets = self._targets(task, context, of_labels)[:, :n_labels]
         words = (
             None if task.labelled.words is None else task.labelled.words[:, :n_labels, :n_labels]
         )
-        fit = solve(kernels, words, blend, noise[..., :n_labels], targets[:, :n_labels])
-        tokens, gates = self._judge_experts(tokens, fit, task.members[:, :n_labels])
+        fit = solve(kernels, words, blend, noise[..., :n_labels], targets)
+        tokens, gates = self._judge_experts(tokens, fit, self._merits(task, fit))
         self._predict = Predictor.mixing(kernels, blend, fit.duals, gates)
-        self._prototypes = before and _prototypes(shares(boosts[:, -N_PROTOTYPES:]), before.centres)
-        sample = self._scores(task.sample)
-        self._read_out = ReadOut(layers, task, self._slots, context, tokens, *sample)
-        self._work: tuple[Array, Array, Solution, Array] | None = (tokens, hidden, fit, gates)
+        self._work: Work | None = Work(context, tokens, hidden, boosts, fit, gates)
+        self._set_up_read_out(task, self._work, before)
 
-    def logits(self, rows: Placed) -> Array:
-        """Return ``(classes, rows)``."""
-        return self._read_out(*self._scores(rows))
+    @classmethod
+    def fit_all(cls, architecture: Architecture, weights: Weights, task: AnyTask) -> list[Self]:
+        """Fit each round in turn. The last is the model, and the others may skip some labels."""
+        size, (n_scouted, n_sample) = task.y.shape[1], task.limits
+        task = replace(task, sample=task.sample[:n_sample])
+        rounds, before = [], None
+        for index, experts in enumerate(architecture.rounds):
+            is_scouting = index < architecture.n_scouting
+            layers = Layers(weights, index, task.is_broad)
+            one = cls(layers, experts, task, before, min(size, n_scouted) if is_scouting else size)
+            before, one._work = one._findings(task) if is_scouting else None, None
+            rounds.append(one)
+        return rounds
 
-    def forget(self) -> "Round":
-        """Drop the large arrays that only `findings` needs."""
-        self._work = None
-        return self
+    @abstractmethod
+    def _targets(self, task: AnyTask, context: Array, of_labels: Array) -> Array:
+        """Return the ``(labelled, outputs)`` numbers that the experts fit, centred on zero."""
 
-    def findings(self, task: Task) -> Findings:
+    @abstractmethod
+    def _merits(self, task: AnyTask, fit: Solution) -> list[Array]:
+        """Return three ``(experts,)`` measures of how good the leave-one-out predictions are."""
+
+    @abstractmethod
+    def _set_up_read_out(self, task: AnyTask, work: Work, before: Findings | None) -> None:
+        """Keep whatever turns the fitted experts' scores into answers."""
+
+    @abstractmethod
+    def _review(self, task: AnyTask, work: Work) -> Review:
+        """Say what the next round should know of the labels and the sample."""
+
+    def _findings(self, task: AnyTask) -> Findings:
         """Sum up this round for the next. It must have one expert for each view."""
         assert self._work is not None
-        xp, (tokens, hidden, fit, gates) = namespace(task.members), self._work
-        guesses = softmax(self._read_out.sample_logits, axis=1).mT  # (rows, classes)
-        explained, largest = explained_variance(task.sample.columns, guesses)
+        xp, work, review = namespace(task.y), self._work, self._review(task, self._work)
+        explained, largest = task.explained(task.sample.columns, review.guesses)
         pool = [2 * explained, xp.log(explained + 1e-3) / 3 + 1, 2 * xp.sqrt(largest + 1e-4)]
-        evidence = column_evidence(self._predict.kernels, fit, (task.n_classes - 1).clip(1, None))
-        columns = xp.concat([hidden, evidence, xp.stack(pool, axis=-1)], axis=-1)
-
-        # Each label is scored without its own help: left out, or beyond those that were fitted.
-        scores = xp.sum(fit.held_out * xp.mean(gates, axis=1)[..., None, None], axis=1)
-        if scores.shape[1] < task.members.shape[1]:
-            unseen = self._scores(task.labelled[scores.shape[1] :])[0][:, :, : gates.shape[1]]
-            scores = xp.concat([scores, xp.mean(unseen, axis=2).mT], axis=1)
-        own, rival = _own_and_rival(scores, task.members, task.present)
-        lead = own - rival
-        usual = xp.sqrt(xp.mean(lead * lead, axis=1, keepdims=True) + 1e-4)
-        share = xp.log(xp.mean(guesses, axis=1) * task.n_classes + 0.02)
-        right = xp.mean(xp.tanh(8 * lead), axis=1, keepdims=True) + 0 * lead
+        evidence = column_evidence(self._predict.kernels, work.fit, task.freedom.clip(1, None))
+        columns = xp.concat([work.columns, evidence, xp.stack(pool, axis=-1)], axis=-1)
         varying = shares(xp.sum(task.in_view, axis=1))[..., None]
-        size = xp.log((task.labelled.columns**2 @ varying)[..., 0] + 0.1)
-        of_class = (task.members @ share[..., None])[..., 0]
-        labels = [2 * own, 2 * rival, xp.tanh(8 * lead), lead / usual, of_class, right, size]
-
-        sure = guesses * guesses
-        totals = sure.mT @ task.sample.columns + task.members.mT @ task.labelled.columns
-        centres = totals / (xp.sum(sure, axis=1) + xp.sum(task.members, axis=1) + 1e-3)[..., None]
-        by_view = dict(zip(self._views, xp.unstack(tokens, axis=1), strict=True))
-        of_labels = xp.asinh(xp.stack(labels, axis=-1))
-        return Findings(self._read_out.context, by_view, columns, of_labels, centres)
+        size = xp.log(task.labelled.columns**2 @ varying + 0.1)
+        labels = xp.asinh(xp.concat([review.labels, size], axis=-1))
+        by_view = dict(zip(self._views, xp.unstack(work.experts, axis=1), strict=True))
+        return Findings(review.context, by_view, columns, labels, review.guesses)
 
     @property
     def _view_codes(self) -> list[int]:
@@ -154,69 +170,36 @@ class Round:
         return xp.exp(bounded(outputs[..., 0], 4.5)) / 2, outputs[..., 1] - 2, blend
 
     def _weigh_labels(
-        self, task: Task, context: Array, log_noise: Array, before: Findings | None
+        self, task: AnyTask, context: Array, log_noise: Array, before: Findings | None
     ) -> tuple[Array, Array]:
-        """Return ``(experts, labelled)`` noise, and ``(labelled, classes)`` centred targets."""
+        """Return ``(experts, labelled)`` noise, and all the network's outputs for each label."""
         xp, layers = namespace(context), self._layers
-        inputs = [task.members @ task.class_features, *([before.labels] if before else [])]
+        inputs = [task.label_features, *([before.labels] if before else [])]
         hidden = relu(layers("label", *inputs) + layers("label.task", context)[:, None])
         outputs = layers("output.label", hidden)
         noise = xp.exp(bounded(log_noise[..., None] + outputs.mT[:, self._slots], 7))
-        targets = task.members - (task.present / task.n_classes)[:, None]
-        targets = targets * xp.exp(bounded(outputs[..., -1:], 1.5))
-        return noise / task.weights[:, None] + LEAST_NOISE, targets
+        return noise / task.weights[:, None] + LEAST_NOISE, outputs
 
-    def _judge_experts(self, tokens: Array, fit: Solution, members: Array) -> tuple[Array, Array]:
+    def _judge_experts(
+        self, tokens: Array, fit: Solution, merits: list[Array]
+    ) -> tuple[Array, Array]:
         """Read the evidence and leave-one-out errors. Return new tokens, and the heads' gates."""
         xp, layers = namespace(tokens), self._layers
-        own, rival = _own_and_rival(fit.held_out, members[:, None], self._present[:, None])
-        lead, errors = own - rival, fit.duals / fit.precision[..., None]
-        usual = xp.sqrt(xp.mean(lead * lead, axis=-1, keepdims=True) + 1e-4)
+        errors, size = fit.duals / fit.precision[..., None], fit.duals.shape[2]
         scores = [
             (xp.log(fit.energy) + fit.log_determinant) / 2,
             xp.log(xp.mean(xp.sum(errors * errors, axis=-1), axis=-1) + 1e-3) / 2,
-            xp.mean(xp.tanh(4 * lead / usual), axis=-1) / 2,
-            xp.mean(lead / usual, axis=-1) / 2,
-            xp.mean(lead, axis=-1),
+            *merits,
             xp.log(fit.energy) / 4,
             xp.mean(xp.log(fit.precision), axis=-1) / 4,
         ]
         score = xp.stack(scores, axis=-1)
         ahead = score - xp.mean(score, axis=1, keepdims=True)
-        size = members.shape[1]
         inputs = (2 * score, xp.asinh(ahead * size**0.5), xp.asinh(ahead * size / 4))
         tokens = relu(layers("judge", tokens, *inputs))
         shared = layers("judge.all", xp.mean(tokens, axis=1), xp.max(tokens, axis=1))[:, None]
         tokens = tokens + relu(layers("judge.mixed", tokens) + shared)
         return tokens, softmax(2 * layers("output.gate", tokens).mT, axis=-1)
-
-    def _scores(self, rows: Placed) -> tuple[Array, Array]:
-        """Return ``(classes, scores, rows)``, and the kernels' ``(experts, rows)`` totals."""
-        xp = namespace(rows.columns)
-        values, masses = self._predict(rows)
-        shape = (*self._present.shape, -1, values.shape[-1])
-        scores = xp.reshape(values, shape)
-        if self._prototypes:
-            slopes, offsets = self._prototypes
-            present = self._present[..., None, None]
-            nearness = xp.reshape(slopes @ rows.columns.mT + offsets, shape) * present
-            mean = xp.sum(nearness, axis=1, keepdims=True) / xp.sum(present, axis=1, keepdims=True)
-            scores = xp.concat([scores, (nearness - mean) * present], axis=2)
-        return scores, masses
-
-
-def fit_rounds(architecture: Architecture, weights: Weights, task: Task) -> list[Round]:
-    """Fit each round in turn. The last is the classifier, and the others may skip some labels."""
-    size, n_classes = task.members.shape[1:]
-    task = replace(task, sample=task.sample[: max(384, 12 * n_classes)])
-    *scouting, last = architecture.rounds
-    rounds, before = [], None
-    for index, experts in enumerate(scouting):
-        n_labels = min(size, max(128, 8 * n_classes))
-        rounds.append(Round(Layers(weights, index, task.is_broad), experts, task, before, n_labels))
-        before = rounds[-1].findings(task)
-    rounds.append(Round(Layers(weights, len(scouting), task.is_broad), last, task, before, size))
-    return [one.forget() for one in rounds]
 
 
 def _read_columns(
@@ -231,19 +214,3 @@ def _read_columns(
     pooled = xp.concat([shares(task.in_view) @ hidden, shares(marked) @ hidden], axis=-1)
     of_view = task.in_view.mT @ layers("column.view", pooled)
     return hidden + relu(layers("column.mixed", hidden) + of_view), pooled
-
-
-def _prototypes(weights: Array, centres: Array) -> tuple[Array, Array]:
-    """Return the slopes and offsets of sum_c w_c (x_c m_c - m_c^2 / 2), for each w and centre m."""
-    xp = namespace(centres)
-    slopes = centres[:, :, None] * weights[:, None]
-    offsets = xp.sum(slopes * centres[:, :, None], axis=-1) / -2
-    n_tasks, width = centres.shape[::2]
-    return xp.reshape(slopes, (n_tasks, -1, width)), xp.reshape(offsets, (n_tasks, -1, 1))
-
-
-def _own_and_rival(scores: Array, members: Array, present: Array) -> tuple[Array, Array]:
-    """Return each labelled row's score for its own class, and the best for any other."""
-    xp = namespace(scores)
-    others = scores - 4 * (members + 1 - present[..., None, :])
-    return xp.sum(scores * members, axis=-1), xp.max(others, axis=-1)

@@ -6,10 +6,11 @@ from sklearn.datasets import load_breast_cancer
 
 from skal.models import ClassifierWeights, FewLabelClassifier
 from skal.models.architecture import Architecture
+from skal.models.classes.round import ClassRound
+from skal.models.classes.task import ClassTask
 from skal.models.experts import Placed
-from skal.models.network import fit_rounds
-from skal.models.task import Task
-from skal.training.classifier import fit_classifier, tasks
+from skal.training.classifier import batches, fit_classifier, synthetic
+from skal.training.classifier.tasks import ClassTaskMaker
 
 torch = pytest.importorskip("torch")
 
@@ -19,8 +20,8 @@ DATASETS = {"cancer": load_breast_cancer(return_X_y=True)}
 
 @pytest.fixture
 def small_tasks(monkeypatch):
-    plan = tasks.Plan("table", n_candidates=64, max_width=8, max_classes=2)
-    monkeypatch.setattr(tasks.Plan, "draw", lambda rng: plan)
+    plan = batches.Plan("table", n_candidates=64, max_width=8, max_classes=2)
+    monkeypatch.setattr(ClassTaskMaker, "draw_plan", lambda rng: plan)
 
 
 def train(**arguments):
@@ -34,16 +35,16 @@ def logits(batch, task, convert=np.asarray):
     rows = Placed(convert(batch.columns[chosen].astype(np.float32)))
     members = convert(np.eye(batch.y.max() + 1, dtype=np.float32)[batch.y[chosen, :30]])
     known = convert(batch.traits[chosen]), convert(batch.facts[chosen])
-    task = Task(batch.widths, *known, rows[:30], members, 1 + 0 * members[..., 0], rows[:64])
+    task = ClassTask(batch.widths, *known, rows[:30], members, 1 + 0 * members[..., 0], rows[:64])
     weights = {name: convert(array) for name, array in trained.weights.items()}
-    return np.asarray(fit_rounds(trained.architecture, weights, task)[-1].logits(rows))[0]
+    return np.asarray(ClassRound.fit_all(trained.architecture, weights, task)[-1].logits(rows))[0]
 
 
 def test_torch_and_padding_change_nothing():
-    rng, plan = np.random.default_rng(0), tasks.Plan("table", 64, 8, 5)
-    made = [tasks.synthetic.table(200, width, k, rng) for width, k in [(3, 2), (8, 5)]]
-    singles = [tasks._place(tasks.Blocks.of(X), y, plan) for X, y in made]
-    padded = logits(tasks._pad_together(singles), 0, torch.tensor)
+    rng, plan = np.random.default_rng(0), batches.Plan("table", 64, 8, 5)
+    made = [synthetic.table(200, width, k, rng) for width, k in [(3, 2), (8, 5)]]
+    singles = [batches._place(batches.Blocks.of(X), y, plan) for X, y in made]
+    padded = logits(batches._pad_together(singles), 0, torch.tensor)
     np.testing.assert_allclose(padded[:2], logits(singles[0], 0), atol=0.01)
     assert padded[2:].max() < -1000
 
@@ -84,16 +85,16 @@ def test_continuing_adds_to_the_record_and_leaves_the_start_alone():
 @settings(max_examples=12)
 @given(st.integers(0, 2**32))
 def test_any_batch_is_finite_and_can_be_played(seed):
-    from skal.training.classifier.episodes import Episodes
+    from skal.training.classifier.class_episodes import ClassEpisodes
 
     rng = np.random.default_rng(0)
     texts = [" ".join(map("w{}".format, rng.integers(200, size=6))) for _ in range(300)]
-    sources = [tasks.Source.read("texts", texts, np.arange(300) % 3)]
-    sources.append(tasks.Source.read("cancer", *DATASETS["cancer"]))
-    batch = tasks.draw_batch(sources, 1, 0.4, seed)
+    sources = [ClassTaskMaker.read("texts", texts, np.arange(300) % 3)]
+    sources.append(ClassTaskMaker.read("cancer", *DATASETS["cancer"]))
+    batch = ClassTaskMaker.draw_batch(sources, 1, 0.4, seed)
     trained = ClassifierWeights.resolve("default")
     weights = {name: torch.tensor(array) for name, array in trained.weights.items()}
-    loss, _ = Episodes(batch, rng, "cpu").step(trained.architecture, weights)
+    loss, _ = ClassEpisodes(batch, rng, "cpu").step(trained.architecture, weights)
     assert np.isfinite(batch.columns).all()
     assert 0 < loss < 20
 

@@ -14,8 +14,8 @@ import numpy as np
 from skal._jobs import job, run_jobs
 from skal.models import Architecture
 from skal.policy.layers import Weights
+from skal.training.classifier.batches import Batch, Source, TaskMaker
 from skal.training.classifier.episodes import Episodes
-from skal.training.classifier.tasks import Batch, Source, draw_batch
 from skal.training.optimiser import Optimiser
 
 N_LIVE = 12  # batches in play at once, so that steps in a row differ in kind and in labels
@@ -24,13 +24,12 @@ WARM_UP = 0.03
 WEIGHT_DECAY = 0.03
 
 
-class CrossEntropyDescent:
-    """Lowers the test rows' cross-entropy, with the settings of `fit_classifier` in ``record``."""
-
-    name = "classifier"
+class Descent:
+    """Lowers the test rows' loss, with the settings of `fit_classifier` in ``record``."""
 
     def __init__(
         self,
+        episodes: type[Episodes],
         network: Architecture,
         sources: list[Source],
         record: dict[str, Any],
@@ -39,9 +38,10 @@ class CrossEntropyDescent:
         device: str,
         weights: Weights,
     ) -> None:
+        self.name, self._episodes = episodes.name, episodes
         self._network, self._record, self._rng, self._device = network, record, rng, device
         self._optimiser, self._step = Optimiser(weights, WEIGHT_DECAY, device), 0
-        self._batches_from = partial(_batches, sources, record, n_jobs=n_jobs)
+        self._batches_from = partial(_batches, episodes.maker, sources, record, n_jobs=n_jobs)
         self._batches = self._batches_from(0)
         self._live: dict[int, Episodes] = {}
 
@@ -49,12 +49,12 @@ class CrossEntropyDescent:
         """Refit one batch of episodes on its labels so far, and take a step."""
         slot, live = int(self._rng.integers(N_LIVE)), self._live
         if slot not in live or live[slot].is_over:
-            live[slot] = Episodes(next(self._batches), self._rng, self._device)
-        loss, accuracy = live[slot].step(self._network, self._optimiser.weights)
+            live[slot] = self._episodes(next(self._batches), self._rng, self._device)
+        loss, score = live[slot].step(self._network, self._optimiser.weights)
         pace = _pace((self._step + 0.5) / self._record["n_iter"])
         self._optimiser.descend(loss, self._record["learning_rate"] * pace)
         self._step += 1
-        return {"score": round(accuracy, 4), "loss": round(loss.item(), 4)}
+        return {"score": round(score, 4), "loss": round(loss.item(), 4)}
 
     def weights(self) -> Weights:
         """Return a copy of the weights so far."""
@@ -71,13 +71,17 @@ class CrossEntropyDescent:
 
 
 def _batches(
-    sources: list[Source], record: dict[str, Any], first: int, n_jobs: int | None
+    maker: type[TaskMaker],
+    sources: list[Source],
+    record: dict[str, Any],
+    first: int,
+    n_jobs: int | None,
 ) -> Generator[Batch, None, None]:
     """Yield batches without end. Workers make the next group while this one is played."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         # Sending the data sets with every job would take longer than the job.
         joblib.dump(sources, path := Path(folder) / "sources")
-        settings = path, record["batch_size"], record["synthetic_share"]
+        settings = maker, path, record["batch_size"], record["synthetic_share"]
         jobs = (job(_draw, *settings, [record["seed"], first, index]) for index in count())
         size = min(GROUP, 1 + record["n_iter"] // 4)
         coming = run_jobs(list(islice(jobs, size)), n_jobs)
@@ -91,8 +95,8 @@ def _batches(
                 del coming
 
 
-def _draw(path: Path, *settings: Any) -> Batch:
-    return draw_batch(_load(path), *settings)
+def _draw(maker: type[TaskMaker], path: Path, *settings: Any) -> Batch:
+    return maker.draw_batch(_load(path), *settings)
 
 
 _load = lru_cache(maxsize=1)(joblib.load)

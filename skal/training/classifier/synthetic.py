@@ -33,12 +33,7 @@ def table(n_rows: int, width: int, n_classes: int, rng: Generator) -> tuple[Floa
 
 def label_by_rule(X: Floats, n_classes: int, rng: Generator) -> Positions:
     """Label rows by a random function of some columns, with noise and uneven classes."""
-    n_used = min(X.shape[1], int(log_uniform(1.5, 2 * X.shape[1] + 2, rng)))
-    used = X[:, rng.permutation(X.shape[1])[:n_used]]
-    used = standardised(rankdata(np.nan_to_num(used), axis=0) if rng.random() < 0.4 else used)
-    used = used.clip(-3, 3)
-    decay = np.arange(1, n_used + 1) ** -rng.uniform(0, 1.2) if n_used > 3 else np.ones(n_used)
-    used = used * decay / np.linalg.norm(decay)
+    used = _causes(X, rng)
     is_ordinal = n_classes == 2 or (n_classes < 9 and rng.random() < 0.3)
     rule = _RULES[rng.choice(len(_RULES), p=_RULE_SHARES)]
     scores = standardised(rule(used, 1 if is_ordinal else n_classes, rng))
@@ -48,6 +43,51 @@ def label_by_rule(X: Floats, n_classes: int, rng: Generator) -> Positions:
         return np.asarray((scores + rng.normal(0, rng.uniform(0, 0.6), n_classes)).argmax(axis=1))
     shares = class_shares(n_classes, rng).cumsum()[:-1]
     return np.searchsorted(np.quantile(scores, shares.clip(0, 1)), scores[:, 0])
+
+
+def number_table(n_rows: int, width: int, rng: Generator) -> tuple[Floats, Floats]:
+    """Make a table with a numeric target, which follows its columns or what lies behind them."""
+    X = (
+        _class_clusters(n_rows, width, 2, rng)[0]
+        if rng.random() < 0.1
+        else _cloud(n_rows, width, rng)
+    )
+    seen = _disguise(X, rng) if rng.random() < 0.7 else X
+    return seen, measure_by_rule(X if width < 12 and rng.random() < 0.25 else seen, rng)
+
+
+def measure_by_rule(X: Floats, rng: Generator) -> Floats:
+    """Add up a line and a few random functions of some columns, and `measure` the sum."""
+    used = _causes(X, rng)
+    used = used * np.arange(1, used.shape[1] + 1) ** -rng.choice([0, 0, 0.5, 1])
+    used /= np.linalg.norm(used.std(axis=0)) + 1e-9
+    rules = [_linear, *(_RULES[at] for at in rng.choice(len(_RULES), 2, p=_RULE_SHARES))]
+    parts = standardised(np.hstack([rule(used, 1, rng) for rule in rules]))
+    signal = standardised(parts @ np.sqrt(rng.dirichlet([0.7, 0.5, 0.2])))
+    if rng.random() < 0.08:  # a rare regime
+        column = used[:, rng.integers(used.shape[1])]
+        signal += rng.normal(0, 4) * (column > np.quantile(column, rng.uniform(0.85, 0.98)))
+    return measure(signal, log_uniform(0.04, 1 if X.shape[1] < 5 else 2, rng), rng)
+
+
+def measure(signal: Floats, noise: float, rng: Generator) -> Floats:
+    """Add noise, and make the result look real: skewed, capped, bounded, counted or rounded."""
+    errors = standardised(rng.standard_t(rng.choice([3, 6, 100, 100]), len(signal)))
+    errors *= np.exp(rng.choice([0, 0, 0.4]) * np.tanh(signal))
+    y = standardised(signal + noise * errors).clip(-5, 5)
+    kinds = {"plain": 0.46, "skewed": 0.3, "capped": 0.08, "bounded": 0.06, "counted": 0.05}
+    match rng.choice([*kinds, "rounded"], p=[*kinds.values(), 0.05]):
+        case "skewed":
+            return np.exp(y.clip(None, rng.uniform(2, 4)) * rng.uniform(0.15, 1.1))
+        case "capped":
+            return y.clip(rng.uniform(-1.5, 0.8), None)
+        case "bounded":
+            return np.tanh(y * rng.uniform(0.4, 1.5) + rng.normal(0, 0.7))
+        case "counted":
+            return rng.poisson(np.exp(rng.uniform(0.3, 1) * y + rng.uniform(0, 3))).astype(float)
+        case "rounded":
+            return np.round(y * rng.uniform(0.8, 2))
+    return y
 
 
 def label_by_direction(vectors: Floats, n_classes: int, rng: Generator) -> Positions:
@@ -86,6 +126,15 @@ def embeddings(n_rows: int, n_classes: int, rng: Generator) -> tuple[Floats, Pos
     X += directions(n_rows) * rng.lognormal(0, 0.2, (n_rows, 1)) + directions(1)
     y = np.where(rng.random(n_rows) < rng.uniform(0, 0.12), rng.permutation(y), y)
     return X / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
+def _causes(X: Floats, rng: Generator) -> Floats:
+    """Choose the columns that a rule reads, and how much each counts."""
+    n_used = min(X.shape[1], int(log_uniform(1.5, 2 * X.shape[1] + 2, rng)))
+    used = X[:, rng.permutation(X.shape[1])[:n_used]]
+    used = standardised(rankdata(np.nan_to_num(used), axis=0) if rng.random() < 0.4 else used)
+    decay = np.arange(1, n_used + 1) ** -rng.uniform(0, 1.2) if n_used > 3 else np.ones(n_used)
+    return np.asarray(used.clip(-3, 3) * decay / np.linalg.norm(decay))
 
 
 def _draw_classes(n_rows: int, n_classes: int, rng: Generator) -> Positions:

@@ -2,7 +2,7 @@
 
 from skal._arrays import Array, namespace
 from skal.models.architecture import Layers, bounded, softmax
-from skal.models.task import Task
+from skal.models.classes.task import ClassTask
 from skal.policy.layers import relu
 
 ABSENT = -1e4  # the logit of a class with no label
@@ -24,7 +24,7 @@ class ReadOut:
     def __init__(
         self,
         layers: Layers,
-        task: Task,
+        task: ClassTask,
         slots: list[int],
         context: Array,
         tokens: Array,

@@ -1,0 +1,1 @@
+"""The parts of the network that only the classifier has."""
