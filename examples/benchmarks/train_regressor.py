@@ -19,8 +19,8 @@ from skal import ClassifierWeights, fit_regressor
 
 # Borrowed and synthetic targets teach many shapes. Then real ones teach how noisy labels are.
 STAGES = [
-    {"n_iter": 5000, "batch_size": 10, "learning_rate": 1.5e-3, "synthetic_share": 0.35},
-    {"n_iter": 1000, "batch_size": 10, "learning_rate": 4e-4, "synthetic_share": 0.25},
+    {"n_iter": 7000, "batch_size": 10, "learning_rate": 1.5e-3, "synthetic_share": 0.35},
+    {"n_iter": 1500, "batch_size": 10, "learning_rate": 4e-4, "synthetic_share": 0.25},
 ]
 MIN_VALUES = 20  # of a column that is borrowed as a target
 

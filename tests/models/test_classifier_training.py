@@ -94,9 +94,10 @@ def test_any_batch_is_finite_and_can_be_played(seed):
     batch = ClassTaskMaker.draw_batch(sources, 1, 0.4, seed)
     trained = ClassifierWeights.resolve("default")
     weights = {name: torch.tensor(array) for name, array in trained.weights.items()}
-    loss, _ = ClassEpisodes(batch, rng, "cpu").step(trained.architecture, weights)
+    episodes = ClassEpisodes(batch, rng, "cpu")
+    loss, _ = episodes.step(trained.architecture, weights)
     assert np.isfinite(batch.columns).all()
-    assert 0 < loss < 20
+    assert 0 < loss < 20 if episodes._task.n_classes > 1 else loss == 0
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ leave the others no digits, so it is dealt with first.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skal._arrays import Floats
 from skal.models.blend import MAX_LABELS
@@ -38,7 +39,9 @@ def _fence(distances: Floats) -> float:
     return float(GAP * outer[gaps[0]]) if len(gaps) and ordered[len(ordered) // 2] else np.inf
 
 
-def _are_foreseen(trained: RegressorWeights, space: Space, rows: Blocks, is_wild: Floats) -> bool:
+def _are_foreseen(
+    trained: RegressorWeights, space: Space, rows: Blocks, is_wild: NDArray[np.bool_]
+) -> bool:
     wild = np.flatnonzero(is_wild)[: MAX_LABELS // 4]
     if len(wild) < 2:
         return False

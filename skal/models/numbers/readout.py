@@ -39,7 +39,7 @@ class NumberReadOut:
         self._ends = [end[..., None] for end in task.ends]
         self._error = xp.sqrt(xp.mean((y - guess) ** 2, axis=-1, keepdims=True) + 1e-4)
         facts = [*task.ends, xp.log(gap), *_describe_errors(y[:, 0], guess[:, 0])]
-        facts += _describe_sample(xp.mean(guesses, axis=1), nearby[:, 0], work.fit.smooth)
+        facts += [*_describe_sample(xp.mean(guesses, axis=1)), _crowding(work.fit.smooth)]
         known = work.context, xp.mean(work.experts, axis=1), *_compare(y - held_out), *facts
         self.context = context = relu(layers("verdict", *known))
 
@@ -105,11 +105,16 @@ def _describe_errors(y: Array, guess: Array) -> list[Array]:
     return [xp.log(size) + 0.5, *(xp.asinh(xp.mean(one, axis=1, keepdims=True)) for one in parts)]
 
 
-def _describe_sample(guess: Array, masses: Array, smooth: Array) -> list[Array]:
-    """Say how the pool's guesses and places differ from those of the labels, which were picked."""
+def _describe_sample(guess: Array) -> list[Array]:
+    """Return the mean and the log spread of the pool's guesses. Picked labels may differ."""
     xp = namespace(guess)
     mean = xp.mean(guess, axis=1, keepdims=True)
     spread = xp.log(xp.mean((guess - mean) ** 2, axis=1, keepdims=True) + 0.01) / 2
-    of_labels = (xp.sum(smooth, axis=-1) - 1).clip(0, None) + 0.01
-    nearer = xp.mean(xp.log(masses), axis=(1, 2)) - xp.mean(xp.log(of_labels), axis=(1, 2))
-    return [xp.asinh(2 * mean), spread + 0.5, xp.asinh(3 * nearer[:, None])]
+    return [xp.asinh(2 * mean), spread + 0.5]
+
+
+def _crowding(smooth: Array) -> Array:
+    """Return the mean log total of the smooth kernels at a label, over the other labels."""
+    xp = namespace(smooth)
+    masses = (xp.sum(smooth, axis=-1) - 1).clip(0, None) + 0.01
+    return xp.mean(xp.log(masses), axis=(1, 2))[:, None] / 2

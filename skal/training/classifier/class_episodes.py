@@ -19,7 +19,7 @@ BALANCE = 0.06  # the share of the loss in which every class counts the same
 class ClassEpisodes(Episodes):
     """Their score is the accuracy."""
 
-    name, maker = "classifier", ClassTaskMaker
+    name, maker, fewest_labels = "classifier", ClassTaskMaker, 4
     style_shares: ClassVar = {
         "random": 0.2,
         "doubtful": 0.15,

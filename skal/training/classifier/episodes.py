@@ -32,6 +32,7 @@ class Episodes(ABC):
 
     name: ClassVar[str]
     maker: ClassVar[type[TaskMaker]]
+    fewest_labels: ClassVar[int]
     style_shares: ClassVar[dict[str, float]]
 
     def __init__(self, batch: Batch, rng: Generator, device: str) -> None:
@@ -49,7 +50,7 @@ class Episodes(ABC):
         is_long = n_classes > 30 or rng.random() < 0.2
         self._budget = min(700 if is_long else 240, int(0.85 * self._n_candidates))
         self._asked = torch.zeros((self._size, 0), dtype=torch.long, device=device)
-        n_first = int(rng.integers(4, 13)) + n_classes // 5
+        n_first = int(rng.integers(self.fewest_labels, 13)) + n_classes // 5
         self._pick(torch.ones((self._size, self._n_candidates), device=device), n_first)
         self.is_over = False
 

@@ -1,6 +1,7 @@
 """`fit_classifier` and `fit_regressor`, the entries to training the few-label models."""
 
 import os
+from dataclasses import asdict
 from functools import partial
 from typing import Any, TypeVar
 
@@ -144,7 +145,8 @@ def _starting_weights(kind: type[Trained], weights: Any, seed: int) -> Trained:
 
 def _borrowed_from(classifier: ClassifierWeights, seed: int) -> RegressorWeights:
     """Copy each layer that has the same name and inputs, less the outputs that only classes use."""
-    sizes = vars(classifier.architecture) | {"row_width": RegressorArchitecture.row_width}
+    sizes = asdict(classifier.architecture)
+    del sizes["row_width"]
     start = _starting_weights(RegressorWeights, RegressorArchitecture(**sizes), seed)
     for name, ours in start.weights.items():
         theirs = classifier.weights.get(name)

@@ -23,7 +23,7 @@ EASE = 0.25  # log(error + EASE) lets easy tasks count, and keeps hopeless ones 
 class NumberEpisodes(Episodes):
     """Their score is R². Each task's true targets have a variance of one."""
 
-    name, maker = "regressor", NumberTaskMaker
+    name, maker, fewest_labels = "regressor", NumberTaskMaker, 2
     style_shares: ClassVar = {
         "random": 0.2,
         "doubtful": 0.05,
