@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skal import Policy, PolicyFileError
 from skal.encoding.pool import Pool
-from skal.models import ClassifierWeights, FewLabelClassifier, blend, classifier, stack
+from skal.models import ClassifierWeights, FewLabelClassifier, blend, estimator, members, stack
 
 TOPICS = [
     ["refund", "invoice", "charged", "payment", "card", "price"],
@@ -186,9 +186,9 @@ def test_repeated_rows_with_mixed_labels_give_their_shares():
 
 @pytest.mark.parametrize("kind", ["numbers", "words"])
 def test_many_labels_go_to_the_stack(monkeypatch, kind):
-    for module in (blend, stack):
+    for module in (blend, members):
         monkeypatch.setattr(module, "MAX_LABELS", 100)
-    monkeypatch.setattr(stack, "OWN_LABELS", 70)
+    monkeypatch.setattr(members, "OWN_LABELS", 70)
     X, y = make_moons(600, noise=0.1, random_state=0) if kind == "numbers" else tickets(600)
     y[0] = 2
     model = FewLabelClassifier()
@@ -245,7 +245,7 @@ def test_bad_input_is_named(settings, arguments, error, message):
 
 
 def test_too_many_labels_are_refused():
-    count = classifier.MAX_LABELS + 1
+    count = estimator.MAX_LABELS + 1
     with pytest.raises(ValueError, match="the limit is 1,000,000"):
         FewLabelClassifier().fit(np.zeros((count, 1)), np.zeros(count))
 
