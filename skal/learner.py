@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import FitFailedWarning, NotFittedError
+from sklearn.utils import RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
 from skal._arrays import Floats, Positions
@@ -29,12 +30,13 @@ from skal.inputs.estimators import (
     check_values_suit,
     fit_clone,
     is_fitted,
+    is_regressor,
     split_weights,
     unwrapped,
 )
 from skal.inputs.examples import Examples, RepeatedRowWarning
 from skal.inputs.rows import Rows, aligned, as_rows, check_alike, column_names, take
-from skal.inputs.targets import target_of
+from skal.inputs.targets import Target, target_of
 from skal.models import FewLabelClassifier
 from skal.models.embedder import embedder_of
 from skal.saving import SavedLearner, Unsaved
@@ -101,7 +103,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         self.query_strategy = query_strategy
         self.random_state = random_state
         self.X_training: Rows | None = None
-        self.y_training: NDArray[Any] | None = None
+        self.y_training: Any = None
+        self._labels: NDArray[Any] = np.empty(0)  # those, as the target reads them
         self._weights: dict[str, Floats] = {}
         self._pool: Pool | None = None
         self._lock, self._revision = Lock(), uuid4()  # by which a stream notices a change
@@ -183,8 +186,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         """
         weights, fit_params = split_weights(self.estimator, fit_params)
         require(refit or not fit_params, f"With refit=False, {list(fit_params)} would be lost")
-        new = Examples.read(self._target, X, y, weights)
         with self._lock:
+            new = Examples.read(self._target_for(y), X, y, weights)
             if len(new):
                 held = new if self.y_training is None else self._examples().added(new)
                 self._adopt(held, self.estimator, refit, fit_params)
@@ -212,14 +215,15 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         with self._lock:
             if X is None and y is None:
                 held = self._examples()
-                held = Examples.read(self._target, held.rows, held.labels, held.weights | weights)
+                held = Examples.read(self._target, held.rows, held.y, held.weights | weights)
                 self._revise(held, True, **fit_params)
             else:
-                new = Examples.read(self._target, X, y, weights)
+                blank = blank_clone(self.estimator)
+                new = Examples.read(target_of(blank, y), X, y, weights)
                 require(len(new), "X has no rows to fit on")
                 fresh = copy.copy(self)
                 fresh._pool = None
-                fresh._adopt(new, blank_clone(self.estimator), True, fit_params)
+                fresh._adopt(new, blank, True, fit_params)
                 self.__dict__.update(vars(fresh))
         return self
 
@@ -274,8 +278,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return learner
 
     @one_blas_thread()
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict a class for each row."""
+    def predict(self, X: Any) -> Any:
+        """Predict a class, a number or tags for each row. Tags come in the form taught."""
         return self._model().predict(X)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
@@ -290,8 +294,10 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return np.asarray(self.estimator.decision_function(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy. Rows and labels are paired as in `teach`."""
-        return super().score(X, aligned(y, X, "labels"), aligned(sample_weight, X, "weights"))
+        """Return the accuracy, or R² for a regressor. Rows and labels are paired as in `teach`."""
+        rows = as_rows(X, "X")
+        labels, weights = self._target.read(y, rows), aligned(sample_weight, X, "weights")
+        return self._target.score(self._model(), X, labels, weights)
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -299,7 +305,17 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return self._model().classes_
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "classes_")
+        try:
+            return bool(self._model())
+        except NotFittedError:
+            return False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if is_regressor(self.estimator):
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+            tags.classifier_tags = None
+        return tags
 
     def __sklearn_clone__(self) -> Self:
         # The constructor fits, so it cannot store its arguments untouched as `clone` expects.
@@ -319,10 +335,14 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             return held is None or self.y_training is None
         return 2 * held.shape[0] <= min(pool.shape[0], MAX_ROWS)
 
+    def _target_for(self, y: Any) -> Target:
+        """Let the first labels decide between classes and tags."""
+        return target_of(self.estimator, y) if self.y_training is None else self._target
+
     def _examples(self) -> Examples:
         if self.y_training is None:
             raise ValueError("There are no labels yet.")
-        return Examples(self._target, self.X_training, self.y_training, self._weights)
+        return Examples(self._target, self.X_training, self._labels, self._weights)
 
     def _revise(self, examples: Examples, refit: bool, **fit_params: Any) -> None:
         """Like `_adopt`, but a model of the labels as they were must not outlive a failed refit."""
@@ -340,7 +360,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         if self._pool is not None:
             check_alike(examples.rows, "X", self._pool.rows, "the pool has")
         is_pretrained = self._is_pretrained and estimator is self.estimator
-        if refit and self._target.can_fit(examples.labels):
+        held = (examples.rows, examples.y) if len(examples) else (None, None)
+        if refit and examples.target.can_fit(examples.labels):
             try:
                 estimator = self._refit(examples, estimator, is_pretrained, fit_params)
             except TooFewLabelsError as error:
@@ -350,8 +371,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         if is_pretrained and self.y_training is None:
             warnings.warn(pretrained.KEPT, stacklevel=4)
         self.estimator, self._is_pretrained, self._revision = estimator, is_pretrained, uuid4()
-        held = (examples.rows, examples.labels) if len(examples) else (None, None)
         (self.X_training, self.y_training), self._weights = held, examples.weights
+        self._target, self._labels = examples.target, examples.labels
 
     def _refit(
         self, examples: Examples, estimator: Any, is_pretrained: bool, fit_params: dict[str, Any]
@@ -361,7 +382,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             fit_params = {"X_pool": self._pool} | fit_params
 
         def fit(some: Examples) -> Any:
-            return fit_clone(estimator, some.rows, some.labels, seed, some.weights, **fit_params)
+            return fit_clone(estimator, some.rows, some.y, seed, some.weights, **fit_params)
 
         model = fit(examples)
         if not is_pretrained or pretrained.is_same_model(estimator, model, examples.rows):
@@ -369,10 +390,10 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return model if pretrained.is_outgrown(estimator, examples, fit) else estimator
 
     def _model(self) -> Adapter:
-        estimator, labels = self.estimator, self.y_training
+        estimator, labels = self.estimator, self._labels
         if is_fitted(estimator):
             return adapt(estimator)
-        if labels is not None and not self._target.can_fit(labels):
+        if len(labels) and not self._target.can_fit(labels):
             return adapt(self._target.constant_model(labels))
         raise NotFittedError("The estimator is not fitted yet: teach it more labels first.")
 

@@ -17,7 +17,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -182,7 +182,7 @@ def test_a_class_first_seen_in_mid_run():
         (X[:2], [0, None], "missing"),
         (X[:2], ["a", "b"], "mix text with numbers"),
         (X[:2], [0.5, 1], "continuous"),
-        (X[:2], np.eye(2), "Multilabel"),
+        (X[:2], np.eye(2), "Tags cannot be mixed"),
         (X[:2] * np.nan, y[:2], "NaN"),
     ],
 )
@@ -284,7 +284,6 @@ def test_a_strategy_written_as_in_modal_tutorials():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"estimator": LinearRegression()}, "regressor"),
         ({"query_strategy": "margin"}, "query_strategy"),
         ({"X_training": X}, "without their labels"),
         ({"y_training": y}, "needs X_training"),

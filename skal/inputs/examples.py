@@ -33,7 +33,13 @@ class Examples:
         """Check and copy what a user passed."""
         rows = as_rows(X, "X")
         checked = {name: _as_weights(one, rows, name) for name, one in (weights or {}).items()}
-        return cls(target, copy_rows(rows), target.read(y, rows), checked)
+        labels = target.read(y, rows)
+        return cls(target.including(labels, y), copy_rows(rows), labels, checked)
+
+    @property
+    def y(self) -> Any:
+        """The labels, in the form in which the user gives them."""
+        return self.target.write(self.labels)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -58,15 +64,15 @@ class Examples:
             name: np.concatenate([one.weights.get(name, np.ones(len(one))) for one in (kept, new)])
             for name in self.weights | new.weights
         }
-        return type(self)(
-            self.target, join(kept.rows, new.rows), np.r_[kept.labels, labels], weights
-        )
+        rows, labels = join(kept.rows, new.rows), np.concatenate([kept.labels, labels])
+        return type(self)(new.target, rows, labels, weights)
 
     def relabelled(self, new: Self) -> Self:
         """Give the labels of ``new`` to its rows, which must be among these."""
         match, everyone = self._find(new.rows), np.arange(len(self))
         labels = self.target.join(self.labels, new.labels)
-        return replace(self, labels=labels[np.where(match < 0, everyone, len(self) + match)])
+        labels = labels[np.where(match < 0, everyone, len(self) + match)]
+        return replace(self, target=new.target, labels=labels)
 
     def without(self, X: Rows) -> Self:
         """Remove rows, which must be among these."""

@@ -1,4 +1,4 @@
-"""Labels of any kind: strings, booleans, or whole numbers with any gaps and signs."""
+"""One label for each row: a class (text, a boolean or a whole number) or a measurement."""
 
 from typing import Any
 
@@ -15,12 +15,7 @@ MAX_CLASSES = 1000
 def as_labels(y: Any, X: Rows) -> NDArray[Any]:
     """Return a checked copy of ``y``, with one label for each row of ``X``."""
     labels = as_partial_labels(y, X)
-    missing = np.flatnonzero(is_missing(labels))
-    require(
-        len(missing) == 0,
-        f"Labels are missing (None or NaN) at positions {missing[:5].tolist()}; "
-        "leave out the rows that have no label",
-    )
+    check_none_missing(labels)
     if labels.dtype == object:
         require(all(isinstance(label, (str, *NUMBER)) for label in labels), _ONE_LABEL)
         is_text = {isinstance(label, str) for label in labels}
@@ -28,11 +23,35 @@ def as_labels(y: Any, X: Rows) -> NDArray[Any]:
         labels = labels if is_text == {True} else np.array(labels.tolist())
     require(labels.dtype.kind != "c", "Complex data not supported")
     require(labels.dtype.kind in "biufUO", _ONE_LABEL)
-    require(
-        labels.dtype.kind != "f" or (np.isfinite(labels) & (labels == labels.round())).all(),
-        "Unknown label type: continuous. skal is for classification, not regression",
-    )
+    if labels.dtype.kind == "f":
+        _check_finite(labels)
+        require((labels == labels.round()).all(), f"Unknown label type: continuous. {_MEASURED}")
     return labels
+
+
+def as_numbers(y: Any, X: Rows) -> NDArray[np.float64]:
+    """Return a checked copy of ``y``, with one finite float for each row of ``X``."""
+    labels = as_partial_labels(y, X)
+    check_none_missing(labels)
+    require(labels.dtype.kind != "c", "Complex data not supported")
+    if labels.dtype.kind not in "biuf":
+        odd = [one for one in labels if not isinstance(one, NUMBER) or labels.dtype != object]
+        require(
+            not odd,
+            f"Unknown label type: a regressor needs a number for each row, and not {odd[:1]}. "
+            "For classes or tags, use a classifier",
+        )
+    return _check_finite(labels.astype(float))
+
+
+def check_none_missing(labels: NDArray[Any], advice: str = "") -> None:
+    """Insist that every row has an answer."""
+    missing = np.flatnonzero(is_missing(labels))
+    require(
+        len(missing) == 0,
+        f"Labels are missing (None or NaN) at positions {missing[:5].tolist()}; "
+        f"leave out the rows that have no label{advice}",
+    )
 
 
 def as_partial_labels(y: Any, X: Rows) -> NDArray[Any]:
@@ -82,10 +101,24 @@ def turns(values: NDArray[Any]) -> Positions:
 
 def check_class_count(count: int) -> None:
     """Refuse more classes than `MAX_CLASSES`."""
-    require(count <= MAX_CLASSES, f"There are {count:,} classes, and the limit is {MAX_CLASSES:,}")
+    require(
+        count <= MAX_CLASSES,
+        f"There are {count:,} classes, and the limit is {MAX_CLASSES:,}. {_MEASURED}",
+    )
 
 
+def _check_finite(labels: NDArray[Any]) -> NDArray[Any]:
+    infinite = np.flatnonzero(np.isinf(labels))
+    require(not len(infinite), f"The labels at positions {infinite[:5].tolist()} are infinite")
+    return labels
+
+
+_MEASURED = (
+    "If the labels are measurements, choose regression by passing a regressor, as in "
+    "ActiveLearner(FewLabelRegressor())"
+)
 _ONE_LABEL = (
-    "Unknown label type: each row needs one label, as text, a boolean or a whole number. "
-    "Multilabel and multi-output targets are not supported"
+    "Unknown label type: each row needs one class, as text, a boolean or a whole number, or one "
+    "number for a regressor. Tags cannot be mixed with those: give them as a set for every row, "
+    "from the first. Multi-output targets are not supported"
 )

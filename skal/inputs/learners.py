@@ -57,7 +57,7 @@ def count_labels(learner: Any) -> int:
     held = (
         getattr(one, "y_training", None) for one in getattr(learner, "learner_list", (learner,))
     )
-    return sum(len(labels) for labels in held if labels is not None)
+    return sum(np.shape(labels)[0] for labels in held if labels is not None)
 
 
 def _read_committee(learners: list[Any]) -> Learned:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skal._arrays import Positions
-from skal.inputs.estimators.adapter import adapt
-from skal.inputs.estimators.fitting import TooFewLabelsError
+from skal._arrays import Floats, Positions
+from skal.inputs.estimators import TooFewLabelsError, adapt, is_regressor
 from skal.inputs.examples import Examples
 from skal.inputs.rows import Rows
+from skal.inputs.targets import Classes
 
 FOLDS = 3
 LABELS_PER_CLASS = 10  # with this many on average, a class that has none is taken to be gone
@@ -27,25 +27,29 @@ REFITTED = (
 
 
 def is_same_model(first: Any, second: Any, X: Rows) -> bool:
-    """Say whether two classifiers score some rows alike, as they do if fitted on the same."""
+    """Say whether two models score some rows alike, as they do if fitted on the same."""
+    if is_regressor(first):
+        ours, theirs = adapt(first).predict(X), adapt(second).predict(X)
+        return np.allclose(ours, theirs, 1e-9, 1e-3 * ours.std())  # in any unit
     ours, theirs = adapt(first).logits(X), adapt(second).logits(X)
     return ours.shape == theirs.shape and np.allclose(ours, theirs, 1e-3, 1e-3)
 
 
 def is_outgrown(pretrained: Any, examples: Examples, fit: Callable[[Examples], Any]) -> bool:
-    """Say whether a classifier that ``fit`` makes from the examples is the better one."""
-    model = adapt(pretrained)
-    unlabelled = set(model.classes_.tolist()) - set(examples.labels.tolist())
-    if unlabelled and len(examples) < LABELS_PER_CLASS * len(model.classes_):
-        return False
+    """Say whether a model that ``fit`` makes from the examples is the better one."""
+    if isinstance(examples.target, Classes):
+        classes = adapt(pretrained).classes_.tolist()
+        unlabelled = set(classes) - set(examples.labels.tolist())
+        if unlabelled and len(examples) < LABELS_PER_CLASS * len(classes):
+            return False
 
-    def hits(classifier: Any, some: Examples) -> NDArray[np.bool_]:
-        return np.asarray(adapt(classifier).predict(some.rows) == some.labels)
+    def merits(model: Any, some: Examples) -> Floats:
+        return some.target.merits(adapt(model), some.rows, some.labels)
 
     try:
         return wins_cross_validation(
-            lambda train, test: hits(fit(examples.take(train)), examples.take(test)),
-            hits(model, examples),
+            lambda train, test: merits(fit(examples.take(train)), examples.take(test)),
+            merits(pretrained, examples),
         )
     except TooFewLabelsError:
         return False

@@ -11,7 +11,7 @@ from modAL.uncertainty import margin_sampling
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -205,7 +205,6 @@ def test_bad_choices_in_a_summary(name):
         ({"y": 0 * y}, "two classes"),
         ({"y": np.arange(120)}, "two rows or more"),
         ({"y": [None, *y[1:]]}, "missing"),
-        ({"estimator": LinearRegression()}, "regressor"),
         ({"strategies": [RandomSampling]}, "instance"),
         ({"strategies": ["margin"]}, "function or a strategy"),
         ({"strategies": [first_rows, first_rows]}, "one name"),

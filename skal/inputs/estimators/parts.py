@@ -65,7 +65,7 @@ def accept_new_categories(part: Any) -> Any:
 
 
 def final_step(estimator: Any) -> Any:
-    """Find the classifier inside pipelines and fitted searches."""
+    """Find the model inside pipelines and fitted searches."""
     if isinstance(estimator, Pipeline):
         return final_step(estimator.steps[-1][1])
     best = getattr(estimator, "best_estimator_", None)

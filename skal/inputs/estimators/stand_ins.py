@@ -9,22 +9,27 @@ from scipy import sparse
 
 from skal.inputs.rows import Rows, cells, convert, take
 
-COMFORTABLE = 100  # labels in each class
+COMFORTABLE = 100  # labels in each group
 N_WORDS = 500
 
 
-def stand_ins(X: Rows, y: NDArray[Any]) -> Iterator[tuple[Rows, NDArray[Any]]]:
+def stand_ins(
+    X: Rows, y: NDArray[Any], groups: NDArray[Any]
+) -> Iterator[tuple[Rows, NDArray[Any]]]:
     """Yield what more labels would bring: more rows, then more variety, then another class.
 
     Whatever makes a row unfit, such as a blank or a word among numbers, is in all of them.
+    There are none if each of the rows' ``groups``, such as their classes, is large already.
     """
-    members = [np.flatnonzero(y == label) for label in np.unique(y)]
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    if min(map(len, members)) >= COMFORTABLE:
+        return
     repeats = np.concatenate([np.resize(rows, max(len(rows), COMFORTABLE)) for rows in members])
     rows, labels = take(X, repeats), y[repeats]
     yield rows, labels
     if not sparse.issparse(X):
         yield _varied(rows), labels
-    if y.dtype != bool:
+    if groups is y and y.dtype != bool:
         another = f"{max(y)}+" if y.dtype.kind in "UO" else y.max() + 1
         yield rows, np.where(np.arange(len(labels)) % 3, labels, another)
 
