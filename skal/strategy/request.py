@@ -44,7 +44,7 @@ class Request:
 def check_request(learned: Learned, X_pool: Any) -> Request:
     """Check the arguments that every strategy takes."""
     estimator, X, y, sample = learned
-    target, pool = target_of(estimator), check_pool(X_pool)
+    target, pool = target_of(estimator, y), check_pool(X_pool)
     require(X is not None or y is None, "y_labeled was given without X_labeled")
     labelled = take(pool, slice(0)) if X is None else as_rows(X, "X_labeled")
     labels = target.read([] if X is None else y, labelled)
