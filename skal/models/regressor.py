@@ -10,12 +10,12 @@ from skal._arrays import Floats
 from skal._checks import require
 from skal._threads import one_blas_thread
 from skal.encoding.pool import MAX_ROWS
+from skal.inputs.labels import as_numbers
 from skal.models.blend import MAX_LABELS
 from skal.models.estimator import FewLabelModel
 from skal.models.labelled import Labelled
 from skal.models.numbers.blend import NumberBlend
 from skal.models.numbers.intervals import deviation, interval
-from skal.models.numbers.labels import as_numbers
 from skal.models.numbers.outliers import tame
 from skal.models.numbers.stack import NumberStack
 from skal.models.reader import Blocks

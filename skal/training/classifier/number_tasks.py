@@ -10,8 +10,8 @@ from scipy import sparse
 from skal._arrays import Floats
 from skal._checks import require
 from skal.encoding.compaction import keep_columns
+from skal.inputs.labels import as_numbers
 from skal.inputs.rows import Rows
-from skal.models.numbers.labels import as_numbers
 from skal.models.reader import Blocks
 from skal.training.classifier import synthetic
 from skal.training.classifier.batches import (
