@@ -7,6 +7,7 @@ from skal._checks import require
 from skal.cli.tables import answers_path, open_labeler, open_sheet
 from skal.cli.terminal import note, say
 from skal.labelling.colleagues import agreement, collect
+from skal.labelling.kinds import KINDS
 
 LISTED = 20
 
@@ -26,9 +27,9 @@ def run(options: Namespace) -> None:
         )
         if result.n_known or result.n_blank:
             say(f"{result.n_known} were there already, and {result.n_blank} rows have no label.")
-        for (first, second), (agreed, count, kappa) in agreement(labeler).items():
-            beyond_chance = "" if isnan(kappa) else f" (kappa {kappa:.2f})"
-            say(f"{first} and {second} agree on {agreed} of {count} rows{beyond_chance}.")
+        for (first, second), (agreed, count, figure) in agreement(labeler).items():
+            more = "" if isnan(figure) else f" ({KINDS[labeler.kind].spell_agreement(figure)})"
+            say(f"{first} and {second} agree on {agreed} of {count} rows{more}.")
         for line in _some(result.conflicts):
             say(line)
         labels = labeler.labels

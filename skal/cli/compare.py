@@ -36,6 +36,7 @@ BASELINES = {
 
 def run(options: Namespace) -> None:
     """Print the table, and save the plot."""
+    options.scoring = options.scoring or "accuracy"
     require((options.file is None) == (options.target is None), "FILE and --target go together")
     require(options.plot.suffix.lower() in PLOTS, f"--plot must end in one of {', '.join(PLOTS)}")
     require(
@@ -49,7 +50,7 @@ def run(options: Namespace) -> None:
     if options.file is None:
         title, (X, y) = "Handwritten digits", load_digits(return_X_y=True)
     else:
-        title, (X, y) = options.file.name, labelled_rows(options.file, options)
+        title, (X, y, _) = options.file.name, labelled_rows(options.file, options)
 
     result = compare(
         X,

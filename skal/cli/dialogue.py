@@ -1,12 +1,14 @@
 """Labelling in a terminal: a row, an answer, the next row."""
 
 import sys
+from typing import Any
 
 from skal.cli.prompt import Prompt
 from skal.cli.rows import show_choices, show_row
 from skal.cli.terminal import printable, say
 from skal.labelling import Labeler, Question
-from skal.labelling.display import PATIENCE, Choice, Layout, choices, has_numbers
+from skal.labelling.display import PATIENCE, Choice, Layout, choices, has_numbers, hint, remarks
+from skal.labelling.kinds import KINDS
 from skal.sheets.text import key
 
 COMMANDS = {
@@ -16,14 +18,14 @@ COMMANDS = {
     "list": "[TEXT] show the latest answers, or those that hold TEXT",
     "change": "ROW [LABEL] give an earlier row another label",
     "review": "take a second look at the labels that are most in doubt",
-    "audit": "[N] hold out N more rows, or 50, to measure accuracy on",
+    "audit": "[N] hold out N more rows, or 50, to test the model on",
     "progress": "give the full report",
     "full": "show all of this row's columns",
-    "names": "list the classes",
+    "names": "list the classes or tags",
     "help": "show this list",
 }
 BARE = ("skip", "undo", "quit")  # which need no slash, unless they are classes
-HELP = "Type a label, or /skip, /undo, /quit or /help. A leading = makes any text a label."
+HELP = "Type {}, or /skip, /undo, /quit or /help. A leading = makes any text a label."
 LISTED = 20
 SMALL = 2000  # rows. Up to this many, a script waits for each refit, so that its runs repeat.
 
@@ -38,7 +40,8 @@ class Dialogue:
     def __init__(self, labeler: Labeler) -> None:
         self._labeler, self._layout = labeler, Layout(labeler.table)
         self._is_live = sys.stdin.isatty() and sys.stdout.isatty()
-        self._prompt = Prompt(lambda: labeler.labels.classes.names, COMMANDS, self._is_live)
+        self._prompt = Prompt(self._names, COMMANDS, self._is_live, labeler.kind == "tags")
+        self._help = HELP.format(KINDS[labeler.kind].asks)
         self._patience = PATIENCE if self._is_live or len(labeler.table.codes) > SMALL else None
 
     def run(self, wanted: int | None, review: bool = False) -> None:
@@ -47,7 +50,7 @@ class Dialogue:
         goal = float("inf") if wanted is None else labeler.labels.n_labelled + wanted
         if not review:
             labeler.next(self._patience)  # Ctrl-C while this loads asks for no report
-        say(HELP)
+        say(self._help)
         try:
             if review:
                 self._review("")
@@ -82,17 +85,19 @@ class Dialogue:
 
     def _converse(
         self, question: Question, remark: str, allowed: tuple[str, ...] = ()
-    ) -> tuple[str | None, str]:
+    ) -> tuple[str | None, Any]:
         """Show a row. Return `None` and a label, or a command that moves on and its argument."""
         labeler, position = self._labeler, question.position
         say(f"Row {labeler.table.sheet.row_numbers[position]}{remark}")
         show_row(self._layout, position, self._is_live)
         offered = choices(labeler, question) if self._is_live else []
         show_choices(offered)
+        if self._is_live and (expected := hint(labeler, question)):
+            say(f"  {expected}")
         while True:
             if (reply := self._prompt.ask(f"{printable(labeler.table.target)}> ")) is None:
                 raise QuitError
-            command, argument = _command(reply, reply in labeler.labels.classes)
+            command, argument = _command(reply, reply in labeler.labels.codebook.vocabulary)
             if command == "quit":
                 raise QuitError
             if command is None and not reply and allowed:
@@ -105,33 +110,50 @@ class Dialogue:
                     return command, argument
                 say("Give this row's label, or press Enter to keep it. /undo goes back.")
 
-    def _label(self, reply: str, offered: list[Choice]) -> str | None:
+    def _label(self, reply: str, offered: list[Choice]) -> Any:
         """Return the label that a reply stands for, or explain why there is none."""
-        classes, label = self._labeler.labels.classes, reply.removeprefix("=").strip()
+        labeler, label = self._labeler, reply.removeprefix("=").strip()
+        book = labeler.labels.codebook
         if not key(label) or label != printable(label):  # an arrow key, perhaps
-            say(HELP)
+            say(self._help)
             return None
-        if label in classes:
-            return label
-        if reply.isdecimal() and self._is_live and classes.names and not has_numbers(classes.names):
-            chosen = next((choice.name for choice in offered if choice.key == reply), None)
-            say(
-                f"  {chosen}" if chosen else f"No class has that number; ={reply} makes it a class."
-            )
+        try:
+            meant: Any = label
+            if self._is_live and not reply.startswith("="):
+                are_keys = self._has_keys() and label.replace(" ", "").isdecimal()
+                words = book.words(book.parse(label.split() if are_keys else label))
+                chosen = [self._word(word, offered) for word in words]
+                if None in chosen:
+                    return None
+                meant = label if tuple(chosen) == words else chosen
+            name = labeler.spelt(meant)
+        except ValueError as error:
+            say(str(error))
+            return None
+        for line in [f"  {name}"] * (key(name) != key(label)) + remarks(labeler, meant):
+            say(line)
+        return meant
+
+    def _word(self, word: str, offered: list[Choice]) -> str | None:
+        """Return the class or tag that a key or a near miss stands for. A person confirms it."""
+        book = self._labeler.labels.codebook
+        if word.isdecimal() and self._has_keys():
+            chosen = next((choice.name for choice in offered if choice.key == word), None)
+            if chosen is None:
+                say(f"No {book.noun} has that number; ={word} makes it a {book.noun}.")
             return chosen
-        meant = None if reply.startswith("=") else classes.lookalike(label)
-        if meant and self._is_live:
-            word = self._prompt.ask_briefly(
-                f"Did you mean {printable(meant)}? (Enter: yes, n: new class, r: retype) "
-            )
-            if word not in ("n", "no"):
-                return meant if word in ("", "y", "yes") else None
-            meant = None
-        say(
-            f"New class: {label}"
-            + (f". Did you mean {meant}? /undo takes it back." if meant else "")
+        if (meant := book.vocabulary.lookalike(word)) is None:
+            return word
+        reply = self._prompt.ask_briefly(
+            f"Did you mean {printable(meant)}? (Enter: yes, n: new {book.noun}, r: retype) "
         )
-        return label
+        return meant if reply in ("", "y", "yes") else word if reply in ("n", "no") else None
+
+    def _has_keys(self) -> bool:
+        return bool(names := self._names()) and not has_numbers(names)
+
+    def _names(self) -> list[str]:
+        return self._labeler.labels.codebook.vocabulary.names
 
     def _inform(self, command: str, argument: str, position: int) -> bool:
         """Carry out a command that only prints, and say whether it was one."""
@@ -147,7 +169,7 @@ class Dialogue:
             counts = labeler.progress(0).counts
             show_choices([Choice("", f"{name} ({counts[name]})", None) for name in sorted(counts)])
         elif command in ("help", "unknown"):
-            say(HELP)
+            say(self._help)
             for name, text in COMMANDS.items():
                 say(f"  /{name:<9} {text}")
         else:
@@ -205,8 +227,10 @@ class Dialogue:
         say()
         remark = f" ({said or 'no label'})"
         command, label = self._converse(Question(position), remark, ("skip", "undo"))
-        if command is None or (confirm and command == "skip"):
-            self._labeler.change(position, labels.name(position) if command else label)
+        if command is None:
+            self._labeler.change(position, label)
+        elif confirm and command == "skip":
+            self._labeler.confirm(position)
         return command != "undo"
 
 

@@ -123,7 +123,7 @@ def _compare(add: Add) -> None:
     add("--budget", "labels to ask for, beyond one of each class", **_count(1, 100))
     add("--batch-size", "labels between refits", **_count(1, 10))
     add("--trials", "splits to average over", **_count(2, 10))
-    add("--scoring", "a scikit-learn scorer", default="accuracy", metavar="NAME")
+    add("--scoring", "a scikit-learn scorer (default: accuracy, r2 or f1_micro)", metavar="NAME")
     add(
         "--strategies",
         f"compare these on skal's classifier, and not whole learners: {', '.join(STRATEGIES)}",
@@ -139,15 +139,24 @@ def _compare(add: Add) -> None:
 
 def _answers(add: Add) -> None:
     add("file", TABLE, type=Path)
-    add("--target", "the column of labels; it may be absent", required=True, metavar="COLUMN")
+    add(
+        "--target",
+        "the column of labels, which may be absent; or 0/1 columns of tags: a,b,c or 'topic_*'",
+        required=True,
+        metavar="COLUMN",
+    )
     add("--answers", "where answers are saved (default: FILE.skal)", type=Path, metavar="PATH")
     add("--accept-changes", "go on although answered rows were edited", action="store_true")
     add("--recover", "go on with what can be read of damaged answers", action="store_true")
-    add("--classes", "classes to offer or accept although no row has them yet", **_several("CLASS"))
+    add(
+        "--classes",
+        "classes or tags to offer or accept although no row has them yet",
+        **_several("CLASS"),
+    )
 
 
 def _asking(add: Add) -> None:
-    add("--find", "ask for the rows likeliest to be of this class", metavar="CLASS")
+    add("--find", "ask for the rows likeliest to have this class or tag", metavar="CLASS")
     _encoder(add)
     _picks(add)
 
@@ -239,5 +248,7 @@ def _reading(reading: Add) -> None:
     reading("--quotes", "whether quotation marks enclose cells", choices=("enclose", "text"))
     reading("--decimal", "the decimal mark, . or , if it is unclear", choices=".,", metavar="MARK")
     reading("--dates", "how to read 01/02/2024, if unclear", choices=("day-first", "month-first"))
+    kinds = ("classes", "numbers", "tags")
+    reading("--kind", "what a label is, if unclear; the answers remember it", choices=kinds)
     reading("--na", "what a label such as NA means, if unclear", choices=("blank", "class"))
     reading("--exact-labels", "each spelling is a class, even Mb, MB or 1.1", action="store_true")

@@ -19,7 +19,7 @@ from skal.sheets.write import check_format
 
 
 def run(options: Namespace) -> None:
-    """Write the table with two more columns, a part at a time."""
+    """Write the table with its predictions, a part at a time."""
     path = options.export
     options.file.stat()
     if path:

@@ -1,5 +1,6 @@
 """Read a reply, with line editing and completion where a person is typing."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,14 +12,21 @@ from skal.cli.terminal import printable
 
 
 class Prompt:
-    """Unless ``is_live``, replies are plain lines of standard input."""
+    """Unless ``is_live``, replies are plain lines of standard input.
+
+    If ``takes_several``, completion starts anew after each comma.
+    """
 
     def __init__(
-        self, classes: Callable[[], list[str]], commands: dict[str, str], is_live: bool
+        self,
+        classes: Callable[[], list[str]],
+        commands: dict[str, str],
+        is_live: bool,
+        takes_several: bool,
     ) -> None:
         self._labels: Any = None
         if is_live:
-            completer = _Completer(classes, commands)
+            completer = _Completer(classes, commands, takes_several)
             self._labels = PromptSession(completer=completer, reserve_space_for_menu=5)
             self._brief: Any = PromptSession()
 
@@ -40,11 +48,17 @@ class Prompt:
 class _Completer(Completer):
     """Offers the classes that hold each word typed, those that start so first, and commands."""
 
-    def __init__(self, classes: Callable[[], list[str]], commands: dict[str, str]) -> None:
-        self._classes, self._commands = classes, commands
+    def __init__(
+        self,
+        classes: Callable[[], list[str]],
+        commands: dict[str, str],
+        takes_several: bool = False,
+    ) -> None:
+        self._classes, self._commands, self._takes_several = classes, commands, takes_several
 
     def get_completions(self, document: Document, complete_event: Any) -> Iterator[Completion]:
         typed = document.text_before_cursor
+        typed = re.split(r"[,;|]\s*", typed)[-1] if self._takes_several else typed
         lower, start = typed.casefold(), -len(typed)
         if typed.startswith("/"):
             for name, text in self._commands.items():

@@ -42,7 +42,7 @@ def _print(labeler: Labeler, count: int) -> None:
     if len(picks) < count:
         note([f"Only {len(picks)} rows are left to label."])
     kept = [index for index in range(len(sheet.header)) if index != sheet.find(ROW_NUMBER)]
-    new = [target] if sheet.find(target) is None else []
+    new = [] if labeler.table.label_columns.positions else [target]
     rows = [[ROW_NUMBER, *(sheet.header[index] for index in kept), *new]]
     rows += [[str(sheet.row_numbers[p]), *sheet.texts[p, kept], *[""] * len(new)] for p in picks]
     if sys.stdout.isatty():

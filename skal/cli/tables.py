@@ -5,13 +5,15 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from skal._arrays import Positions
+from numpy.typing import NDArray
+
 from skal._checks import require
 from skal.cli.terminal import note
 from skal.labelling import Labeler, Store
+from skal.labelling.kinds import KINDS
 from skal.sheets import Reading, Sheet, Table, read_sheet, read_table
-from skal.sheets.classes import UNLABELLED
-from skal.sheets.table import ORIGIN
+from skal.sheets.labels import UNLABELLED
+from skal.sheets.own import ORIGIN
 from skal.sheets.text import key
 
 
@@ -32,28 +34,29 @@ def open_labeler(
     sheet: Sheet, answers: Path | Literal[False], options: Namespace, **more: Any
 ) -> Labeler:
     """Set up the labelling of a sheet whose label column may be absent."""
-    table = read_table(sheet, reading_of(options), to_label=True)
-    note(table.notes)
     names = "classes", "find", "encoder", "policy", "seed", "accept_changes", "recover"
     given = {name: getattr(options, name) for name in names if name in options}
-    labeler = Labeler(table, table.target, answers, **given | more)
-    note(labeler.notes[len(sheet.notes) + len(table.notes) :])
+    labeler = Labeler(sheet, answers=answers, **vars(reading_of(options)) | given | more)
+    note(labeler.notes[len(sheet.notes) :])
     return labeler
 
 
-def labelled_rows(path: Path, options: Namespace) -> tuple[Any, Positions]:
-    """Return the features and class codes of the rows that have a label."""
+def labelled_rows(path: Path, options: Namespace) -> tuple[Any, NDArray[Any], str]:
+    """Return the features and labels of the rows that have a label, and the kind of those."""
     sheet, reading = open_sheet(path, options), reading_of(options)
     if options.command == "train":  # its tables need not share their columns
         reading = replace(reading, ignore=_had(sheet, reading.ignore), use=_had(sheet, reading.use))
     table = read_table(sheet, reading)
-    name, codes, labelled = table.target, table.codes, table.codes != UNLABELLED
+    name, book, labelled = table.target, table.codebook, table.codes != UNLABELLED
     note(table.notes)
-    require(codes.max() > 0, f"The column {name!r} of {path} needs labels of two classes or more")
-    note([f"Labels: {name}, with {codes.max() + 1} classes in {labelled.sum():,} rows."])
+    require(len(book.names) > 1, f"The column {name!r} of {path} needs {KINDS[book.kind].needs}")
+    count = len(book.vocabulary.names or book.names)
+    note([f"Labels: {name}, with {count:,} {book.kind} in {labelled.sum():,} rows."])
     if options.command == "compare":
         note(_unfair(table))
-    return table.features[labelled], codes[labelled]
+    codes = table.codes[labelled]  # for classes, since scorers such as f1 look for a class 1
+    y = codes if book.kind == "classes" else book.values()[codes]
+    return table.features[labelled], y, book.kind
 
 
 def _unfair(table: Table) -> list[str]:

@@ -23,7 +23,7 @@ def run(options: Namespace) -> None:
     datasets = {}
     for path in files:
         note([f"Reading {path.name}."])
-        frame, codes = labelled_rows(path, options)
+        frame, codes, _ = labelled_rows(path, options)
         datasets[path.name] = default_estimator().encode(frame, X_pool=frame), codes
 
     checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")

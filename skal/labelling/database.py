@@ -53,9 +53,11 @@ EXTRAS = """
         BEGIN DELETE FROM details WHERE id = old.id; END;
     CREATE TRIGGER IF NOT EXISTS edited AFTER UPDATE ON answers
         BEGIN DELETE FROM details WHERE id = old.id; END;
+    CREATE TABLE IF NOT EXISTS kinds (target TEXT NOT NULL, kind TEXT NOT NULL);
 """
 _DEFAULTS = tuple(default for _, default in ADDED.values())
 _ANSWERS = "SELECT * FROM answers"
+_KINDS = "SELECT target, kind FROM kinds WHERE kind IN ('classes', 'numbers', 'tags')"
 _DETAILS = "SELECT id, ignored, copies, position, checksum FROM details"
 
 
@@ -146,15 +148,26 @@ def has_table(database: sqlite3.Connection, name: str) -> bool:
     return any(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))
 
 
+def kinds(database: sqlite3.Connection, records: Sequence[Record]) -> dict[str, str]:
+    """Return the kind of each target's labels. Where none was saved, they are classes."""
+    saved = database.execute(_KINDS) if has_table(database, "kinds") else ()
+    return {one.target: "classes" for one in records if one.label is not None} | dict(saved)
+
+
+def saved_kinds(path: Path, *sources: Path) -> dict[str, str]:
+    """Return the `kinds` in a file, as far as it can be read."""
+    with suppress(DamageError), connect(path, *sources) as (database, records), explained(path):
+        return kinds(database, records)
+    return _salvage(path.read_bytes())[1]
+
+
 def recover(path: Path, *sources: Path) -> str:
     """Replace a damaged file by one with its readable answers, keep a copy of it, and say so."""
     content = path.read_bytes()
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
-        fresh.executescript(f"PRAGMA page_size = {PAGE}; {SCHEMA} {EXTRAS} {TO_FORMAT_2}")
-        blank = fresh.serialize()
-        # The first 100 bytes are SQLite's header, and the rest of the first page is the layout.
-        records = _salvage(blank[:100] + content[100:]) or _salvage(blank[:PAGE] + content[PAGE:])
-        require(records, f"No answer can be read from {path}; move it away to start afresh")
+    records, saved = _salvage(content)
+    require(records, f"No answer can be read from {path}; move it away to start afresh")
+    with closing(_blank()) as fresh:
+        fresh.executemany("INSERT INTO kinds VALUES (?,?)", saved.items())
         for record in records:
             insert(fresh, record)
             fresh.execute("REPLACE INTO sources VALUES (?, '')", (record.target,))
@@ -163,7 +176,8 @@ def recover(path: Path, *sources: Path) -> str:
         for destination, written in (kept, content), (path, fresh.serialize()):
             with write_atomically(destination, path, *sources) as file:
                 file.write(written)
-    return f"{len(records)} answers were recovered. The damaged file is kept as {kept}."
+    unsure = " If they are numbers or tags, pass --kind again." * (not saved)
+    return f"{len(records)} answers were recovered.{unsure} The damaged file is kept as {kept}."
 
 
 def _load(database: sqlite3.Connection, path: Path | None, new: bool) -> list[Record]:
@@ -233,7 +247,22 @@ def _record(answer: Sequence[Any], details: Sequence[Any] | None) -> Record | No
     return None
 
 
-def _salvage(content: bytes) -> list[Record]:
+def _blank() -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", isolation_level=None)
+    database.executescript(f"PRAGMA page_size = {PAGE}; {SCHEMA} {EXTRAS} {TO_FORMAT_2}")
+    return database
+
+
+def _salvage(content: bytes) -> tuple[list[Record], dict[str, str]]:
+    """Return the answers and the kinds that can be read from a damaged file."""
+    with closing(_blank()) as database:
+        blank = database.serialize()
+    # The first 100 bytes are SQLite's header, and the rest of the first page is the layout.
+    found = _readable(blank[:100] + content[100:])
+    return found if found[0] else _readable(blank[:PAGE] + content[PAGE:])
+
+
+def _readable(content: bytes) -> tuple[list[Record], dict[str, str]]:
     """Look up each answer by itself, so that one damaged page hides only its own."""
 
     def find(select: str, number: int) -> Any:
@@ -242,7 +271,7 @@ def _salvage(content: bytes) -> list[Record]:
 
     padded = bytearray(content + bytes(-len(content) % PAGE))
     padded[28:32] = (len(padded) // PAGE).to_bytes(4)  # the header's count of pages
-    records = []
+    records, saved = [], {}
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(padded)
         database.execute("PRAGMA writable_schema = ON")  # or a missing page hides every table
@@ -250,4 +279,6 @@ def _salvage(content: bytes) -> list[Record]:
             if answer := find(_ANSWERS, number):
                 details = find(_DETAILS, number)
                 records.append(_record(answer, details if details and details[-1] else None))
-    return list(filter(None, records))
+        with suppress(sqlite3.Error, UnicodeError):
+            saved = dict(database.execute(_KINDS))
+    return list(filter(None, records)), saved

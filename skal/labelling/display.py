@@ -5,14 +5,17 @@ import io
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from PIL import Image
 
 from skal.inputs.pictures import PictureError, open_picture
-from skal.labelling.labeler import Labeler, Question
+from skal.labelling.kinds import KINDS
+from skal.labelling.labeler import Labeler
+from skal.labelling.questions import Question
 from skal.sheets import Table
-from skal.sheets.columns import OWN_PREFIX
 from skal.sheets.numbers import is_number
+from skal.sheets.own import OWN_PREFIX
 from skal.sheets.text import key
 
 PATIENCE = 0.1  # seconds for which a person may wait on a refit
@@ -24,7 +27,7 @@ MIN_FOLDED = (
 
 @dataclass(frozen=True)
 class Choice:
-    """A class on offer. ``key`` picks it, unless that is empty."""
+    """A class or tag on offer. ``key`` picks it, unless that is empty."""
 
     key: str
     name: str
@@ -43,8 +46,8 @@ class Layout:
     def __init__(self, table: Table) -> None:
         self._table, names = table, table.sheet.names
         own = [i for i, n in enumerate(names) if key(n).startswith(OWN_PREFIX)]
-        columns = [i for i in range(len(names)) if i not in (*own, table.sheet.find(table.target))]
-        families = defaultdict(list)
+        columns = [i for i in range(len(names)) if i not in (*own, *table.label_columns.positions)]
+        families: dict[str, list[int]] = defaultdict(list)
         for index in columns:
             kind, _, width = table.kinds.get(names[index], "").partition(" ")
             if kind in ("number", "vector"):
@@ -85,13 +88,12 @@ class Layout:
 
 
 def choices(labeler: Labeler, question: Question) -> list[Choice]:
-    """Return the classes to offer.
+    """Return the classes or tags to offer.
 
     A few keep their keys from row to row, since keys that swap cause slips. Of many, the likeliest
     come first. An audit row gets no hint of the model's view, which would sway the test.
     """
-    labels = labeler.labels
-    names, is_blind = labels.classes.names, question.audit or question.position in labels.audit
+    names, is_blind = labeler.labels.codebook.vocabulary.names, _is_blind(labeler, question)
     chances = {} if is_blind else labeler.suggestions(question.position)
     if len(names) <= 10 and all(len(name) == 1 and name in "0123456789" for name in names):
         return [Choice(name, name, chances.get(name)) for name in sorted(names)]
@@ -99,6 +101,27 @@ def choices(labeler: Labeler, question: Question) -> list[Choice]:
     if len(names) > len(KEYS):
         names = [] if is_blind else list(dict.fromkeys([*chances, *reversed(names)]))
     return [Choice(k, name, chances.get(name)) for k, name in zip(keys, names, strict=False)]
+
+
+def hint(labeler: Labeler, question: Question) -> str:
+    """Return the model's view of a row, where that is not among the `choices`."""
+    suggested = {} if _is_blind(labeler, question) else labeler.suggestions(question.position)
+    return KINDS[labeler.kind].hint(suggested) if suggested else ""
+
+
+def remarks(labeler: Labeler, label: Any) -> list[str]:
+    """Name the new classes or tags in a label that is not saved yet, and any cause for doubt."""
+    book = labeler.labels.codebook
+    value = book.parse(label)
+    new = [word for word in book.words(value) if word not in book.vocabulary]
+    lines = [f"New {book.noun}: {word}." for word in new]
+    for at, meant in enumerate(map(book.vocabulary.lookalike, new)):
+        lines[at] += f" Did you mean {meant}?" * bool(meant)
+    return list(filter(None, [*lines, book.remark(value)]))
+
+
+def _is_blind(labeler: Labeler, question: Question) -> bool:
+    return question.audit or question.position in labeler.labels.audit
 
 
 def has_numbers(names: list[str]) -> bool:

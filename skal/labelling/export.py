@@ -12,46 +12,70 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from skal._arrays import Floats, Positions
+from skal._arrays import Positions
 from skal._checks import require
 from skal._files import check_destination, write_atomically
 from skal.inputs.pictures import PictureError, open_picture
+from skal.labelling.kinds.kind import Columns, Kind
 from skal.labelling.labels import Labels
 from skal.labelling.model import Fitted
 from skal.labelling.store import Store, file_digest
 from skal.learner import ActiveLearner
 from skal.models.embedder import embedder_of
-from skal.sheets import Table, check_writable, write_sheet
-from skal.sheets.classes import UNLABELLED
-from skal.sheets.table import ORIGIN, WEIGHT
+from skal.sheets import Sheet, Table, check_writable, write_sheet
+from skal.sheets.labels import UNLABELLED
+from skal.sheets.own import ORIGIN, RESULTS, WEIGHT
 
-PREDICTION, CONFIDENCE = "skal_prediction", "skal_confidence"
-BATCH = 4000  # rows whose probabilities a thread holds at once
+BATCH = 4000  # rows whose outputs a thread holds at once
 THREADS = 4
 
 
 def results(table: Table, labels: Labels, fitted: Fitted) -> dict[str, Any]:
-    """Return the label column with the answers in it, and predictions for its other rows."""
-    cells = np.array([*labels.classes.cells, None], dtype=object)  # UNLABELLED indexes the last
-    origin, predictions, confidence, weights = np.full((4, len(labels.codes)), None)
+    """Return the label columns with the answers in them, and predictions for the other rows."""
+    kind, book = fitted.kind, labels.codebook
+    origin, weights = np.full((2, len(labels.codes)), None)
     origin[labels.codes != UNLABELLED] = "answer"
     origin[labels.is_given] = table.origins[labels.is_given]
     origin[labels.audit], weights[labels.audit] = "audit", labels.weights
+    predicted = blank_results(kind, table.sheet)
     if fitted.can_predict and len(rest := np.flatnonzero(labels.codes == UNLABELLED)):
+        words = book.word_cells()
+
+        def predict(rows: Positions) -> Columns:
+            return kind.columns(fitted.outputs(rows), words, book.separator)
+
+        rest = rest[~is_unseen(table.features, table.kinds, rest)]
         with progress_bar(total=len(rest), unit=" rows", unit_scale=True) as bar:
-            codes, confidence[rest] = predict_in_batches(
-                fitted.learner, fitted.predict, rest, bar.update
-            )
-        predictions[rest] = cells[codes]
-        unseen = rest[is_unseen(table.features, table.kinds, rest)]
-        predictions[unseen] = confidence[unseen] = None
+            fill_in_batches(predicted, fitted.learner, predict, rest, bar.update)
     is_weighted = (labels.weights != 1).any() or table.sheet.find(WEIGHT) is not None
-    return {
-        table.target: np.where(labels.is_given, table.labels, cells[labels.codes]),
-        ORIGIN: origin,
-        PREDICTION: predictions,
-        CONFIDENCE: confidence,
-    } | ({WEIGHT: weights} if is_weighted else {})
+    given = _tag_columns(table, labels) if table.label_columns.tags else _column(table, labels)
+    return given | {ORIGIN: origin} | predicted | ({WEIGHT: weights} if is_weighted else {})
+
+
+def blank_results(kind: Kind, sheet: Sheet) -> Columns:
+    """Return empty columns for predictions, and for any that the sheet has from another kind."""
+    names = [*kind.results, *(name for name in RESULTS if sheet.find(name) is not None)]
+    return {name: np.full(len(sheet.cells), None) for name in names}
+
+
+def _column(table: Table, labels: Labels) -> Columns:
+    cells, is_kept = labels.codebook.column(labels.codes), labels.codebook.keeps_cells
+    return {table.target: np.where(labels.is_given & is_kept, table.labels, cells)}
+
+
+def _tag_columns(table: Table, labels: Labels) -> Columns:
+    """Write 0 and 1, or booleans where the table has those. A new tag gets a column."""
+    own, tags, sheet = table.label_columns, labels.codebook.vocabulary, table.sheet
+    codes = dict(
+        zip((sheet.names[at] for at in own.positions), map(tags.code, own.tags), strict=True)
+    )
+    new = sorted(set(range(len(tags.names))) - set(codes.values()))
+    codes |= {own.name_for(tags.names[code]): code for code in new}
+    rows = np.flatnonzero(labels.codes != UNLABELLED)
+    is_boolean = bool in map(type, sheet.cells[:, own.positions[0]])
+    marks = np.full((len(labels.codes), len(tags.names)), None)
+    marks[rows] = labels.marks(rows).astype(bool if is_boolean else int)
+    return {name: marks[:, code] for name, code in codes.items()}
 
 
 def is_unseen(frame: Any, kinds: dict[str, str], rows: Positions) -> NDArray[np.bool_]:
@@ -67,27 +91,28 @@ def is_unseen(frame: Any, kinds: dict[str, str], rows: Positions) -> NDArray[np.
     return np.array([not any(map(opens, paths)) for paths in frame.to_numpy()[rows]], dtype=bool)
 
 
-def predict_in_batches(
+def fill_in_batches(
+    columns: Columns,
     learner: ActiveLearner,
-    predict: Callable[[Positions], tuple[Any, Floats]],
+    predict: Callable[[Positions], Columns],
     rows: Positions,
     report: Callable[[int], object],
-) -> tuple[Any, Floats]:
-    """Return the rows' classes and their probabilities, to three decimals, using several cores."""
+) -> None:
+    """Put some rows' predictions in ``columns``, using several cores."""
     from joblib import cpu_count
 
     batches = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
     embedder = embedder_of(learner.estimator, None)  # which has threads of its own
     n_threads = 1 if embedder and embedder.columns else min(cpu_count(), THREADS)
-    parts, workers = [], ThreadPoolExecutor(n_threads)
+    workers = ThreadPoolExecutor(n_threads)
     try:
-        for part in (workers.map if n_threads > 1 else map)(predict, batches):
-            parts.append(part)
-            report(len(part[0]))
+        parts = (workers.map if n_threads > 1 else map)(predict, batches)
+        for batch, part in zip(batches, parts, strict=True):
+            for name, cells in part.items():
+                columns[name][batch] = cells
+            report(len(batch))
     finally:
         workers.shutdown(cancel_futures=True)
-    classes, confidence = map(np.concatenate, zip(*parts, strict=True))
-    return classes, confidence.astype(float).round(3)
 
 
 def progress_bar(**options: Any) -> Any:
@@ -113,16 +138,16 @@ def check_replaceable(store: Store, path: Path, overwrite: bool) -> None:
     )
 
 
-def write_table(store: Store, columns: dict[str, Any], path: Path, overwrite: bool) -> None:
+def write_table(table: Table, store: Store, columns: Columns, path: Path, overwrite: bool) -> None:
     """Write the table with more columns."""
     with _export(store, path, overwrite) as file:
-        write_sheet(store.sheet, columns, file, path.suffix)
+        write_sheet(table.sheet.with_decimal(table.codebook.decimal), columns, file, path.suffix)
 
 
 def write_model(store: Store, fitted: Fitted, path: Path, overwrite: bool) -> None:
     """Write the model as a saved learner."""
     require(
-        fitted.can_predict, f"There is no model to save to {path}: that takes labels of two classes"
+        fitted.can_predict, f"There is no model to save to {path}: that takes {fitted.kind.needs}"
     )
     with _export(store, path, overwrite) as file, TemporaryDirectory(dir=path.parent) as folder:
         fitted.learner.save(draft := Path(folder, "model"))  # only its owner can enter the folder

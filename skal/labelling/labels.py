@@ -1,9 +1,7 @@
 """What a table's own labels and the saved answers add up to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from copy import deepcopy
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +9,7 @@ from numpy.typing import NDArray
 from skal._arrays import Floats, Positions
 from skal.labelling.store import Answer
 from skal.sheets import Table
-from skal.sheets.cells import as_cell
-from skal.sheets.classes import UNLABELLED
+from skal.sheets.labels import UNLABELLED
 
 
 class Labels:
@@ -23,7 +20,7 @@ class Labels:
 
     Attributes
     ----------
-    classes : Classes
+    codebook : Codebook
     codes : (rows,)
     training, audit, skipped, out : positions
         The first is in the order of labelling. The last are with colleagues, and have no label yet.
@@ -37,22 +34,24 @@ class Labels:
 
     def __init__(self, table: Table, answers: Sequence[Answer], named: Iterable[str] = ()) -> None:
         self._table, self.answers = table, tuple(answers)
-        self.classes = deepcopy(table.classes)  # so that a mistyped class goes when it is undone
+        self.codebook = book = (
+            table.codebook.copy()
+        )  # so that a mistyped class goes when it is undone
         self.codes, self.is_given = table.codes.copy(), table.codes != UNLABELLED
         self.opinions: dict[int, list[Answer]] = defaultdict(list)
         for name in named:
-            self.classes.code_typed(name)
+            book.vocabulary.named(name)
         for answer in self.answers:
             if answer.label is not None and self.counts(answer):
                 if answer.kind == "change":
                     self.opinions[answer.position].clear()
-                    confirms = self.classes.same(answer.label, answer.given or "")
+                    confirms = book.same(answer.label, answer.given)
                     self.is_given[answer.position] = confirms and table.codes[answer.position] >= 0
                 self.opinions[answer.position].append(answer)
         self.opinions = dict(self.opinions)
         taught = [row for row in self.opinions if not self.is_given[row]]
         texts = [self.opinions[row][0].label or "" for row in taught]
-        codes = {text: self.classes.code_typed(text) for text in dict.fromkeys(texts)}
+        codes = {text: book.named(text) for text in dict.fromkeys(texts)}
         self.codes[taught] = [codes[text] for text in texts]
 
         audited = table.audit_weights | {
@@ -73,13 +72,42 @@ class Labels:
 
     def name(self, position: int) -> str | None:
         """Return a row's label."""
-        return None if (code := self.codes[position]) == UNLABELLED else self.classes.names[code]
+        return None if (code := self.codes[position]) == UNLABELLED else self.codebook.names[code]
+
+    def words(self, position: int) -> list[str]:
+        """Return the class or the tags of a row's label."""
+        book, code = self.codebook, int(self.codes[position])
+        codes = () if code == UNLABELLED else book.word_codes(code)
+        return [book.vocabulary.names[one] for one in codes]
+
+    def has(self, word: str) -> NDArray[np.bool_]:
+        """Mark the rows that have a class or tag."""
+        book = self.codebook
+        sought = book.vocabulary.code(word)
+        found = [sought in book.word_codes(code) for code in range(len(book.names))]
+        return np.array([*found, False])[self.codes]
+
+    def marks(self, rows: Positions) -> NDArray[np.bool_]:
+        """Return ``(rows, vocabulary)``: which classes or tags some labelled rows have."""
+        marks = np.zeros((len(rows), len(self.codebook.vocabulary.names)), dtype=bool)
+        for row, code in enumerate(self.codes[rows].tolist()):
+            marks[row, list(self.codebook.word_codes(code))] = True
+        return marks
+
+    def word_counts(self) -> dict[str, int]:
+        """Count the training rows that have each class or tag."""
+        names = self.codebook.vocabulary.names
+        counts = dict.fromkeys(names, 0)
+        for code, count in Counter(self.codes[self.training].tolist() if names else ()).items():
+            for word in self.codebook.word_codes(code):
+                counts[names[word]] += count
+        return counts
 
     def counts(self, answer: Answer) -> bool:
         """Say whether an answer counts. A label put in the table since then overrules it."""
         if (code := self._table.codes[answer.position]) == UNLABELLED:
             return True
-        return self.classes.same(answer.given or "", self.classes.names[code])
+        return self.codebook.same(answer.given, self.codebook.names[code])
 
     def views(self, position: int) -> list[tuple[str, str]]:
         """Return who gave a row which label."""
@@ -94,8 +122,9 @@ class Labels:
         return is_open
 
     def searched(self, sought: str) -> Positions:
-        """Return the labelled rows that a search for a class asked about, in its order."""
-        asked = (a.position for a in self.answers if self.classes.same(a.sought or "", sought))
+        """Return the labelled rows that a search for a class or tag asked about, in its order."""
+        same = self.codebook.vocabulary.same
+        asked = (answer.position for answer in self.answers if same(answer.sought, sought))
         rows = np.array(list(dict.fromkeys(asked)), dtype=np.intp)
         return rows[self.codes[rows] != UNLABELLED]
 
@@ -108,19 +137,6 @@ class Labels:
             self.opinions[row][0].id > start for row in self.training[~self.is_given[self.training]]
         )
 
-    def values(self) -> NDArray[Any]:
-        """Return the classes as a model names them: whole numbers or booleans, or else text."""
-        is_spelt = self._table.sheet.origin.delimiter  # in a CSV file, 1 is text too
-        cells = [
-            as_cell(name) if is_spelt or isinstance(cell, float) else cell
-            for name, cell in zip(self.classes.names, self.classes.cells, strict=True)
-        ]
-        cells = self.classes.cells if bool in map(type, self.classes.cells) else cells
-        is_typed = set(map(type, cells)) in ({int}, {bool}) and len(set(cells)) == len(cells)
-        if is_typed and (values := np.array(cells)).dtype.kind in "bi":
-            return values
-        return np.array(self.classes.names, dtype=object)
-
     def _unlabelled(self, positions: Iterable[int]) -> Positions:
         rows = np.array(list(dict.fromkeys(positions)), dtype=np.intp)
         return rows[self.codes[rows] == UNLABELLED]
@@ -129,4 +145,4 @@ class Labels:
         if len(self.opinions[position]) + self.is_given[position] < 2:
             return False
         (_, first), *others = self.views(position)
-        return not all(self.classes.same(first, label) for _, label in others)
+        return not all(self.codebook.same(first, label) for _, label in others)

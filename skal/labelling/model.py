@@ -1,7 +1,7 @@
 """The default learner, addressed by the positions of a table's rows."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from skal._arrays import Floats, Positions
 from skal.encoding.pool import Pool
 from skal.inputs.labels import turns
 from skal.inputs.rows import take
+from skal.labelling.kinds import KINDS
 from skal.labelling.labels import Labels
-from skal.labelling.table_classifier import TableClassifier
 from skal.learner import ActiveLearner
 from skal.sheets import Table
 from skal.strategy import MetaRLQueryStrategy
@@ -33,9 +33,9 @@ class TableModel:
     def __init__(
         self, table: Table, encoder: Any, strategy: MetaRLQueryStrategy, find: str | None
     ) -> None:
-        self.frame, self.pool, self.find = table.features, Pool(table.features), find
-        self.table = table
-        self._estimator = TableClassifier(table.kinds, encoder)
+        self.table, self.kind, self.find = table, KINDS[table.codebook.kind], find
+        self.frame, self.pool = table.features, Pool(table.features)
+        self._estimator = self.kind.estimator(table.kinds, encoder)
         self._strategy = strategy
         self._latest: Fitted | None = None
         others = np.delete(np.arange(len(self.frame)), self.pool.positions)
@@ -48,15 +48,15 @@ class TableModel:
             self._latest = latest = self._fit(labels, labels.training)
         return latest
 
-    def held_out_chances(self, labels: Labels) -> Floats:
-        """Return each training row's probabilities, from a model that was not taught its label."""
+    def held_out(self, labels: Labels) -> Floats:
+        """Return each training row's outputs, from a model that was not taught its label."""
         rows = labels.training
-        chances = np.zeros((len(rows), max(len(labels.classes.names), 1)), np.float32)
+        outputs = self.kind.blank(len(rows), labels.codebook)
         folds = (turns(labels.codes[rows]) + labels.codes[rows]) % FOLDS
         for fold in np.unique(folds):
             held = folds == fold
-            chances[held] = self._fit(labels, rows[~held]).chances(rows[held])
-        return chances
+            outputs[held] = self._fit(labels, rows[~held]).outputs(rows[held])
+        return outputs
 
     def worth_asking(self, labels: Labels) -> NDArray[np.bool_]:
         """Mark the open rows, but for copies of those that were skipped or are with colleagues."""
@@ -66,24 +66,37 @@ class TableModel:
         return labels.is_open() & ~np.isin(identities, identities[passed])
 
     def _fit(self, labels: Labels, rows: Positions) -> "Fitted":
-        values, strategy = labels.values(), self._strategy
-        sought = None if self.find is None else values[[labels.classes.code(self.find)]].item()
-        learner = ActiveLearner(
-            self._estimator,
-            strategy if sought is None else FindClass(sought, strategy.random_state),
-        )
-        learner.set_pool(self.pool).teach(take(self.frame, rows), values[labels.codes[rows]])
-        return Fitted(learner, self.frame, labels, rows)
+        taught, y = partial(self._taught, rows), labels.codebook.values()[labels.codes[rows]]
+        if self.find is None:
+            return Fitted(self, taught(y, self._strategy), labels, rows)
+        sought, own = self.kind.search(labels, self.find, rows)
+        search = FindClass(sought, self._strategy.random_state)
+        if own is None:
+            return Fitted(self, taught(y, search), labels, rows)
+        return Fitted(self, taught(y, self._strategy), labels, rows, partial(taught, own, search))
+
+    def _taught(self, rows: Positions, y: Any, strategy: Any) -> ActiveLearner:
+        learner = ActiveLearner(self._estimator, strategy).set_pool(self.pool)
+        return learner.teach(take(self.frame, rows), y)
 
 
 class Fitted:
-    """A learner that has been taught some rows. It never changes, so threads can share it."""
+    """A learner that has been taught some rows. It never changes, so threads can share it.
 
-    def __init__(self, learner: ActiveLearner, frame: Any, labels: Labels, rows: Positions) -> None:
-        self.learner, self.names, self.key = learner, labels.classes.names, _key(labels, rows)
-        self.can_predict = len(np.unique(labels.codes[rows])) > 1
-        self._frame = frame
-        self._codes = {value: code for code, value in enumerate(labels.values().tolist())}
+    ``picker`` makes another learner to pick with, when that is first needed.
+    """
+
+    def __init__(
+        self,
+        model: TableModel,
+        learner: ActiveLearner,
+        labels: Labels,
+        rows: Positions,
+        picker: Callable[[], ActiveLearner] | None = None,
+    ) -> None:
+        self.kind, self.learner, self.codebook = model.kind, learner, labels.codebook
+        self.key, self.can_predict = _key(labels, rows), len(np.unique(labels.codes[rows])) > 1
+        self._frame, self._make_picker = model.frame, picker
 
     def pick(self, candidates: Positions, count: int, waiting: Sequence[int] = ()) -> Positions:
         """Return up to ``count`` candidates to label next. Those ``waiting`` are being labelled."""
@@ -91,24 +104,20 @@ class Fitted:
         exclude = np.isin(candidates, waiting)
         if not (count := min(count, len(candidates) - int(exclude.sum()))):
             return candidates[:0]
-        return candidates[self.learner.query(take(self._frame, candidates), count, exclude)[0]]
+        return candidates[self._picker.query(take(self._frame, candidates), count, exclude)[0]]
 
-    def chances(self, positions: Positions) -> Floats:
-        """Return ``(rows, classes)`` probabilities, in the order of the codes."""
-        chances = np.zeros((len(positions), max(len(self.names), 1)), np.float32)
-        if self.can_predict and len(positions):
-            chances[:, self._columns] = self.learner.predict_proba(take(self._frame, positions))
-        return chances
-
-    def predict(self, positions: Positions) -> tuple[Positions, Floats]:
-        """Return the code of each row's likeliest class, and its probability."""
-        posterior = self.learner.predict_proba(take(self._frame, positions))
-        return self._columns[posterior.argmax(axis=1)], posterior.max(axis=1)
+    def outputs(self, positions: Positions) -> Floats:
+        """Return the rows' outputs, as the `Kind` defines them."""
+        if not (self.can_predict and len(positions)):
+            return self.kind.blank(len(positions), self.codebook)
+        outputs = self.kind.outputs(self.learner, take(self._frame, positions))
+        return self.kind.in_order(outputs, self.learner, self.codebook)
 
     @cached_property
-    def _columns(self) -> Positions:
-        return np.array([self._codes[value] for value in self.learner.classes_.tolist()])
+    def _picker(self) -> ActiveLearner:
+        return self._make_picker() if self._make_picker else self.learner
 
 
 def _key(labels: Labels, rows: Positions) -> tuple[Any, ...]:
-    return rows.tobytes(), labels.codes[rows].tobytes(), tuple(labels.classes.names)
+    book = labels.codebook
+    return rows.tobytes(), labels.codes[rows].tobytes(), book.names, book.vocabulary.names

@@ -21,7 +21,7 @@ RESERVE, SCREENED = 100, 400  # close calls behind those, and the rows that they
 
 @dataclass(frozen=True)
 class Plan:
-    """The rows to ask about next, in order, with each one's probabilities."""
+    """The rows to ask about next, in order, with each one's outputs."""
 
     fitted: Fitted
     picks: dict[int, Floats]
@@ -40,6 +40,7 @@ class Planner:
 
     Attributes
     ----------
+    model : TableModel
     plan : Plan or None
     survey : Survey or None
     """
@@ -47,7 +48,7 @@ class Planner:
     def __init__(self, model: TableModel) -> None:
         self.plan: Plan | None = None
         self.survey: Survey | None = None
-        self._model, self._surveyor = model, Surveyor(model)
+        self.model, self._surveyor = model, Surveyor(model)
         self._worker = ThreadPoolExecutor(1)
         self._job: _Job | None = None
         self._plan_seconds = self._job_seconds = 0.0
@@ -57,7 +58,7 @@ class Planner:
 
         It comes from a model of all the labels, unless that takes over ``patience`` seconds.
         """
-        is_open = self._model.worth_asking(labels)
+        is_open = self.model.worth_asking(labels)
 
         def first() -> int | None:
             return next(
@@ -93,7 +94,7 @@ class Planner:
 
     def _depth(self, patience: float) -> int:
         """Count the picks that last until the plan after the next, however fast the answers."""
-        if self._model.find is not None:  # a search's picks cost nothing, and have no stand-ins
+        if self.model.find is not None:  # a search's picks cost nothing, and have no stand-ins
             return RESERVE
         is_slow = self._job_seconds > 2 * patience
         return int(np.clip(is_slow * ceil(2 * self._job_seconds / max(patience, 0.01)), *DEPTHS))
@@ -113,13 +114,13 @@ class Planner:
         start, labels = time.perf_counter(), job.labels
         job.planned.set_running_or_notify_cancel()
         try:
-            fitted = self._model.fit(labels)
+            fitted = self.model.fit(labels)
             if job.count:
                 is_first = self.plan is None
-                is_open = self._model.worth_asking(labels)
+                is_open = self.model.worth_asking(labels)
                 picks = fitted.pick(np.flatnonzero(is_open), job.count, waiting)
-                chances = fitted.chances(picks)
-                self.plan = Plan(fitted, dict(zip(picks.tolist(), chances, strict=True)))
+                outputs = fitted.outputs(picks)
+                self.plan = Plan(fitted, dict(zip(picks.tolist(), outputs, strict=True)))
                 self._plan_seconds = 0.0 if is_first else time.perf_counter() - start
         except Exception as error:
             job.planned.set_exception(error)
@@ -133,12 +134,12 @@ class Planner:
 
     def _with_reserve(self, plan: Plan, labels: Labels) -> Plan:
         """Add the closest calls of a sample, for answers that come faster than any plan."""
-        rows = np.roll(self._model.shuffled[:FIRST_ROWS], 50 * len(labels.answers))
+        rows = np.roll(self.model.shuffled[:FIRST_ROWS], 50 * len(labels.answers))
         rows = rows[labels.is_open()[rows]][:SCREENED]
-        identities = self._model.table.identities
+        identities = self.model.table.identities
         known = identities[np.r_[labels.training, list(plan.picks)].astype(np.intp)]
         hashes, firsts = np.unique(identities[rows], return_index=True)
         rows = rows[np.sort(firsts[~np.isin(hashes, known)])]
-        chances = plan.fitted.chances(rows)
-        order = np.argsort(chances.max(axis=1), kind="stable")[:RESERVE]
-        return Plan(plan.fitted, plan.picks | {int(rows[at]): chances[at] for at in order})
+        outputs = plan.fitted.outputs(rows)
+        order = np.argsort(self.model.kind.certainty(outputs), kind="stable")[:RESERVE]
+        return Plan(plan.fitted, plan.picks | {int(rows[at]): outputs[at] for at in order})

@@ -7,21 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from skal._arrays import Floats, Positions
+from skal._arrays import Positions
 from skal._checks import require
 from skal.inputs.estimators import is_fitted
 from skal.inputs.rows import column_names, take
-from skal.labelling.export import (
-    CONFIDENCE,
-    PREDICTION,
-    is_unseen,
-    predict_in_batches,
-    progress_bar,
-)
-from skal.labelling.table_classifier import TableClassifier
+from skal.inputs.targets import target_of
+from skal.labelling.export import blank_results, fill_in_batches, is_unseen, progress_bar
+from skal.labelling.kinds import KINDS
+from skal.labelling.kinds.kind import Columns, Kind
+from skal.labelling.table_models import TableReader
 from skal.learner import ActiveLearner
 from skal.sheets import Reading, Sheet, read_parts
 from skal.sheets.known import KnownColumns
+from skal.sheets.own import PREDICTION
 from skal.sheets.vectors import vector_width
 
 
@@ -29,9 +27,8 @@ def predicted_parts(
     learner: ActiveLearner, path: Path, reading: Reading, note: Callable[[list[str]], object]
 ) -> Iterator[tuple[Sheet, dict[str, Any]]]:
     """Yield runs of a table's rows, each with its predictions. Remarks go to ``note``."""
-    require(
-        is_fitted(learner.estimator), "The model cannot predict: it needs labels of two classes"
-    )
+    kind = KINDS[target_of(learner.estimator, learner.y_training).name]
+    require(is_fitted(learner.estimator), f"The model cannot predict: it needs {kind.needs}")
     read, notes = _reader(learner, reading)
     said: set[str] = set()
     with progress_bar(total=1.0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
@@ -40,22 +37,18 @@ def predicted_parts(
             note([line for line in [*sheet.notes, *notes.values()] if line not in said])
             said.update(sheet.notes, notes.values())
             report = partial(_advance, bar, (share - bar.n) / len(positions))
-            results = predict_in_batches(
-                learner, partial(_predict, learner, rows), positions, report
-            )
-            classes, confidence = (column.astype(object) for column in results)
-            if isinstance(learner.estimator, TableClassifier):
-                unseen = is_unseen(rows, learner.estimator.columns, positions)
-                classes[unseen] = confidence[unseen] = None
-            yield sheet, {PREDICTION: classes, CONFIDENCE: confidence}
+            if isinstance(learner.estimator, TableReader):
+                positions = positions[~is_unseen(rows, learner.estimator.columns, positions)]
+            columns, predict = blank_results(kind, sheet), partial(_predict, kind, learner, rows)
+            fill_in_batches(columns, learner, predict, positions, report)
+            yield sheet, columns
 
 
-def _predict(learner: ActiveLearner, rows: Any, positions: Positions) -> tuple[Any, Floats]:
-    rows = take(rows, positions)
-    if not hasattr(learner, "predict_proba"):
-        return learner.predict(rows), np.full(len(positions), np.nan)
-    posterior = learner.predict_proba(rows)
-    return learner.classes_[posterior.argmax(axis=1)], posterior.max(axis=1)
+def _predict(kind: Kind, learner: ActiveLearner, rows: Any, positions: Positions) -> Columns:
+    words = getattr(learner, "classes_", np.empty(0))
+    columns = kind.columns(kind.outputs(learner, take(rows, positions)), words, ", ")
+    is_graded = hasattr(learner, "predict_proba") or hasattr(learner.estimator, "predict_interval")
+    return columns if is_graded else {PREDICTION: columns[PREDICTION]}
 
 
 def _advance(bar: Any, step: float, count: int) -> None:
@@ -67,7 +60,7 @@ def _reader(
 ) -> tuple[Callable[[Sheet], Any], dict[str, str]]:
     """Return the function from a sheet to the learner's kind of rows, and where its remarks go."""
     estimator, taught = learner.estimator, learner.X_training
-    if isinstance(estimator, TableClassifier):
+    if isinstance(estimator, TableReader):
         known = KnownColumns(estimator.columns, reading)
         return lambda sheet: known.read(sheet, estimator.spellings), known.notes
     notes: dict[str, str] = {}

@@ -14,8 +14,8 @@ from skal._checks import require
 from skal.labelling import database as db
 from skal.labelling.matching import locate
 from skal.sheets import Table
-from skal.sheets.classes import UNLABELLED
-from skal.sheets.columns import OWN_PREFIX
+from skal.sheets.labels import UNLABELLED
+from skal.sheets.own import OWN_PREFIX
 from skal.sheets.text import key
 
 
@@ -57,17 +57,18 @@ class Store:
 
     def __init__(self, path: Path | None, database: sqlite3.Connection, table: Table) -> None:
         self.path, self._database = path, database
-        self._table, self.sheet, self._target = table, table.sheet, key(table.target)
+        self._table, self.sheet, self._target = table, table.sheet, table.label_columns.key
         self.columns = {
             key(name): index
             for index, name in enumerate(table.sheet.names)
-            if key(name) != self._target and not key(name).startswith(OWN_PREFIX)
+            if index not in table.label_columns.positions and not key(name).startswith(OWN_PREFIX)
         }
         self.ignored = [name for name, index in self.columns.items() if index in table.ignored]
         is_file = self.sheet.files and self.sheet.path.is_file()
         self._digest = file_digest(self.sheet.path) if is_file else ""
         self._firsts: dict[int, int] = {}  # by position, the id that ties a row's records together
         self._is_open = True
+        self._saved_kind: str | None = None
         self.answers: list[Answer] = []
         self.notes: list[str] = []
 
@@ -93,6 +94,7 @@ class Store:
         with db.connect(path, *table.sheet.files) as (database, records):
             store = cls(path, database, table)
             store.notes += notes
+            store._check_kind(records)
             store._match(records, accept_changes)
             try:
                 yield store
@@ -120,6 +122,7 @@ class Store:
                 firsts.setdefault(answer.position, number)
             source = self._target, self._digest
             self._database.execute("REPLACE INTO sources VALUES (?,?)", source)
+            self._write_kind()
         self.answers += saved
         self._firsts = firsts
 
@@ -130,6 +133,13 @@ class Store:
             self._database.executemany("DELETE FROM answers WHERE id = ?", zip(gone))
         self.answers = [answer for answer in self.answers if answer.id not in gone]
         self._firsts = {one.position: self._firsts[one.position] for one in self.answers}
+
+    def remember_kind(self) -> None:
+        """Save the kind that the user named. Over earlier answers, it waits for the next one."""
+        is_new = self._saved_kind != self._table.codebook.kind
+        if is_new and all(answer.label is None for answer in self.answers):
+            with self._transaction():
+                self._write_kind()
 
     def named_classes(self, names: list[str]) -> list[str]:
         """Remember the classes that the user names. Given none, return those last named."""
@@ -159,12 +169,38 @@ class Store:
         self.check_open()
         return db.transaction(self._database, self.path)
 
+    def _write_kind(self) -> None:
+        kind = self._target, self._table.codebook.kind
+        self._database.execute("DELETE FROM kinds WHERE target = ?", kind[:1])
+        self._database.execute("INSERT INTO kinds VALUES (?,?)", kind)
+
+    def _check_kind(self, records: list[db.Record]) -> None:
+        """Classes may be read anew as numbers or tags. Other answers keep their kind."""
+        book = self._table.codebook
+        with db.explained(self.path):
+            self._saved_kind = saved = db.kinds(self._database, records).get(self._target)
+        own = [one for one in records if one.target == self._target and one.label is not None]
+        advice = "Leave out --kind, or save other answers with --answers"
+        require(
+            not own or saved in (book.kind, "classes"),
+            f"The answers in {self.path} are {saved}, and not {book.kind}. {advice}",
+        )
+        for record in own:
+            try:
+                list(map(book.value, filter(None, [record.label, record.given])))
+            except ValueError as error:
+                raise ValueError(f"{self.path}, row {record.row}: {error} {advice}.") from None
+        if own and saved != book.kind:
+            self.notes.append(
+                f"The answers were given as classes, and are now read as {book.kind}."
+            )
+
     def _insert(self, answer: Answer, number: int, first: int | None) -> Answer:
         position, code = int(answer.position), self._table.codes[answer.position]
         answer = replace(
             answer,
             position=position,
-            given=None if code == UNLABELLED else self._table.classes.names[code],
+            given=None if code == UNLABELLED else self._table.codebook.names[code],
             row=int(self.sheet.row_numbers[position]),
             id=number,
         )

@@ -1,6 +1,5 @@
 """Tables as people save them: read, understood and written back, with every cell intact."""
 
-from skal.sheets.classes import Classes
 from skal.sheets.files import is_table
 from skal.sheets.frames import sheet_of
 from skal.sheets.grid import Reading
@@ -10,7 +9,6 @@ from skal.sheets.table import Table, read_table
 from skal.sheets.write import check_writable, write_csv, write_parts, write_sheet
 
 __all__ = [
-    "Classes",
     "Reading",
     "Sheet",
     "Table",

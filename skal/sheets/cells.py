@@ -15,6 +15,17 @@ class Formula(str):
     """A workbook's formula that was saved without its value."""
 
 
+class TagList(list[Any]):
+    """A row's tags: a list where the format has lists, and elsewhere its ``text``."""
+
+    def __init__(self, tags: list[Any], text: str) -> None:
+        super().__init__(tags)
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
 def as_text(cell: Any) -> str:
     """Spell a cell as a clean CSV file would."""
     if isinstance(cell, str):

@@ -18,11 +18,11 @@ from skal.sheets.dates import ORDERS, read_dates
 from skal.sheets.grid import Reading
 from skal.sheets.ids import is_id, is_named_like_id
 from skal.sheets.numbers import read_numbers
+from skal.sheets.own import OWN_PREFIX
 from skal.sheets.sheet import Sheet
 from skal.sheets.text import BLANKS, key, plain, unguarded
 from skal.sheets.vectors import MOSTLY, read_vectors, vector_width
 
-OWN_PREFIX = "skal_"  # of the columns that skal writes; predictions must never become features
 _TITLES = {
     "number": "Numbers",
     "date": "Dates",
@@ -40,6 +40,7 @@ class Features:
 
     frame: Any  # a pandas DataFrame
     kinds: dict[str, str]  # such as "text", "picture", "number .", "date day-first" or "vector 384"
+    decimal: str | None  # the numbers' mark, unless it is in doubt
     notes: list[str]
 
 
@@ -74,7 +75,8 @@ def read_features(
         for word, title in _TITLES.items()
     } | {"Left out as ids, unless named by --use": [one.name for one in ids]}
     summary = " ".join(f"{title}: {_listed(names)}." for title, names in groups.items() if names)
-    return Features(pd.DataFrame(values), kinds, [summary, *notes])
+    decimal = min(marks) if len(marks) == 1 else None
+    return Features(pd.DataFrame(values), kinds, decimal, [summary, *notes])
 
 
 class _Column:

@@ -1,5 +1,6 @@
 """What every file reader is told, and what it returns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +29,7 @@ class Reading:
     dates: str | None = None
     na: str | None = None
     exact_labels: bool = False
+    kind: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     header: list[str] | None = None  # if the format keeps it apart from the rows
     delimiter: str | None = None  # if every cell is text
+    decimal: str = ""  # the mark to write, if not the usual one for that delimiter
     needs_bom: bool = False  # for the program that saved it to open UTF-8
     has_merged_cells: bool = False
     stored: Any = None  # a Parquet file's own table
@@ -53,6 +56,9 @@ def check_size(cells: int) -> None:
 
 
 def mentions(rows: Sequence[Sequence[Any]], target: str | None) -> bool:
-    """Say whether a cell of the top rows is the target's name."""
-    cells = (key(str(cell)) for row in rows[:TITLE_ROWS] for cell in row)
-    return target is not None and key(target) in cells
+    """Say whether a cell of the top rows names the target, or one of its 0/1 columns."""
+    if target is None:
+        return False
+    names = [re.escape(key(name)) for name in [target, *target.split(",")] if key(name)]
+    pattern = re.compile("|".join(names).replace(r"\*", ".+"))
+    return any(pattern.fullmatch(key(str(cell))) for row in rows[:TITLE_ROWS] for cell in row)

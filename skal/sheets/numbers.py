@@ -26,15 +26,21 @@ def read_numbers(texts: list[str], mark: str) -> Floats:
     if _BARE[mark].fullmatch("".join(texts)):
         with suppress(ValueError):  # the usual column, twenty times faster
             return np.array([text.replace(mark, ".") for text in texts], dtype=float)
-    return np.array([_read_number(text, mark) for text in texts], dtype=float)
+    return np.array([read_number(text, mark) for text in texts], dtype=float)
 
 
 def is_number(text: str) -> bool:
     """Say whether a cell is a number, with either mark."""
-    return any(np.isfinite(_read_number(text.strip(), mark)) for mark in _FORMS)
+    return any(np.isfinite(read_number(text.strip(), mark)) for mark in _FORMS)
 
 
-def _read_number(text: str, mark: str) -> float:
+def is_fraction(text: str) -> bool:
+    """Say whether a cell is a number with a mark in it, and a digit other than 0 after that."""
+    return bool(re.search(r"[.,]\d*[1-9]", text)) and is_number(text)
+
+
+def read_number(text: str, mark: str) -> float:
+    """Read one text, as `read_numbers` does."""
     text = text.replace("\N{MINUS SIGN}", "-")
     if text.startswith("(") and text.endswith(")"):  # an accountant's negative
         text = f"-{text[1:-1]}"

@@ -67,6 +67,10 @@ class Sheet:
             raise ValueError(f"{self.path} has no column {name!r}; it has {self.names[:30]}.")
         return position
 
+    def with_decimal(self, mark: str) -> "Sheet":
+        """Return a sheet whose numbers are written to CSV with ``mark``, unless that is empty."""
+        return replace(self, origin=replace(self.origin, decimal=mark))
+
     def describe(self, position: int, column: int) -> str:
         """Name a cell and quote it, for a message."""
         text = self.texts[position, column][:40]

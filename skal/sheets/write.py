@@ -12,7 +12,7 @@ import numpy as np
 
 from skal._checks import require
 from skal._files import check_destination
-from skal.sheets.cells import as_text
+from skal.sheets.cells import TagList, as_text
 from skal.sheets.records import require_parquet
 from skal.sheets.sheet import Sheet
 from skal.sheets.text import guarded
@@ -71,6 +71,10 @@ def write_parts(parts: Iterable[tuple[Sheet, Columns]], file: BinaryIO, suffix: 
         write_delimited(file, sheet, chain([header], rows), suffix)
 
 
+def _listed(cell: Any) -> list[Any]:
+    return [] if cell is None else [cell]
+
+
 def _json_cell(cell: Any) -> Any:
     if isinstance(cell, np.ndarray):
         return np.where(np.isnan(cell), np.array(None), cell).tolist()
@@ -84,7 +88,7 @@ def _joined(sheet: Sheet, additions: Columns, suffix: str) -> Part:
         if (position := sheet.find(name)) is not None:
             name = sheet.names[position]
             if suffix in (".jsonl", ".parquet") and list in map(type, columns[name]):
-                cells = [[] if cell is None else [cell] for cell in cells]
+                cells = cells if TagList in map(type, cells) else list(map(_listed, cells))
         columns[name] = cells
         changed.add(name)
     return sheet, columns, changed
@@ -94,11 +98,12 @@ def write_delimited(file: BinaryIO, sheet: Sheet, rows: Iterable[Any], suffix: s
     """Follow the source's habits, so that the program which saved it opens this too."""
     semicolons = sheet.origin.delimiter == ";"
     delimiter = "\t" if suffix == ".tsv" else ";" if semicolons else ","
+    decimal = sheet.origin.decimal or ("," if semicolons else ".")
 
     def spell(cell: Any) -> str:
         if type(cell) is str:
             return cell
-        comma = semicolons and isinstance(cell, float)
+        comma = decimal == "," and isinstance(cell, float)
         return as_text(cell).replace(".", ",") if comma else as_text(cell)
 
     text = io.TextIOWrapper(file, "utf-8-sig" if sheet.origin.needs_bom else "utf-8", newline="")

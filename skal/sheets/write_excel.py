@@ -4,6 +4,7 @@ import io
 import math
 import tempfile
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
@@ -26,6 +27,24 @@ _EXCEL_FORMATS = {
 }
 
 
+@dataclass(frozen=True)
+class Form:
+    """What the first column of a worksheet asks for.
+
+    Attributes
+    ----------
+    choices : list of str
+        Those of a drop-down.
+    advice, warning : str
+        Shown in each cell, and for an entry that is no choice or no number.
+    """
+
+    choices: Sequence[str] = ()
+    is_number: bool = False
+    advice: str = ""
+    warning: str = ""
+
+
 class _AllDigits(float):
     """XlsxWriter formats a number with 16 digits, and a float needs up to 17."""
 
@@ -38,9 +57,9 @@ def write_excel(
     header: list[str],
     rows: Iterable[Any],
     from_text: bool,
-    choices: Sequence[str] | None = None,
+    form: Form | None = None,
 ) -> None:
-    """Write one worksheet. With ``choices``, it is a form whose first column offers those."""
+    """Write one worksheet. In a ``form``, the first column is to be filled in."""
     import xlsxwriter
 
     # XlsxWriter cleans up after no failure, so it gets a buffer and a folder of its own.
@@ -49,9 +68,9 @@ def write_excel(
         book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": folder})
         page = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": f}) for kind, f in _EXCEL_FORMATS.items()}
-        wrapped = None if choices is None else book.add_format({"text_wrap": True, "valign": "top"})
-        if choices is not None:
-            _lay_out_form(book, page, header, rows := list(rows), choices)
+        wrapped = None if form is None else book.add_format({"text_wrap": True, "valign": "top"})
+        if form is not None:
+            _lay_out_form(book, page, header, rows := list(rows), form)
         for down, row in enumerate(chain([header], rows)):
             require(down < EXCEL_ROWS, TOO_LARGE)
             for across, cell in enumerate(row):
@@ -75,27 +94,28 @@ def write_excel(
     file.write(content.getbuffer())
 
 
-def _lay_out_form(
-    book: Any, page: Any, header: list[str], rows: list[Any], choices: Sequence[str]
-) -> None:
-    """Fit the columns to their text, and put a drop-down in the first."""
+def _lay_out_form(book: Any, page: Any, header: list[str], rows: list[Any], form: Form) -> None:
+    """Fit the columns to their text, and check what is typed in the first."""
+    choices = form.choices
     for across, column in enumerate(zip(header, *rows, strict=True)):
         longest = max(len(as_text(cell)) for cell in chain(column, () if across else choices))
         # As text, so that Excel does not turn a label such as 1-2 into a date.
-        style = None if across else book.add_format({"num_format": "@", "valign": "top"})
+        shown = "General" if form.is_number else "@"
+        style = None if across else book.add_format({"num_format": shown, "valign": "top"})
         page.set_column(across, across, min(max(longest, 10) + 3, 80), style)
     page.freeze_panes(1, 1)
-    if choices:
+    rule: dict[str, Any] = {}
+    if form.is_number:
+        rule = {"validate": "decimal", "criteria": "between", "minimum": -1e300, "maximum": 1e300}
+    elif choices:
         listing = book.add_worksheet(CHOICES)
         listing.hide()
         for down, choice in enumerate(choices):
             listing.write_string(down, 0, choice)
-        rule = {
-            "validate": "list",
-            "source": f"={CHOICES}!$A$1:$A${len(choices)}",
-            "error_type": "warning",
-            "error_message": "That is none of the classes so far. Keep it as a new one?",
-        }
+        rule = {"validate": "list", "source": f"={CHOICES}!$A$1:$A${len(choices)}"}
+    if rule:
+        rule |= {"input_message": form.advice, "show_error": bool(form.warning)}
+        rule |= {"error_type": "warning", "error_message": form.warning}
         page.data_validation(1, 0, len(rows), 0, rule)
 
 

@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
-from skal.sheets.cells import as_cell, as_text
+from skal.sheets.cells import TagList, as_cell, as_text
 from skal.sheets.sheet import Sheet
 
 Columns = dict[str, Any]
@@ -70,6 +70,8 @@ def _array(cells: Sequence[Any], from_text: bool = False) -> Any:
     typed = [as_cell(cell) if from_text and isinstance(cell, str) else cell for cell in cells]
     typed = [None if isinstance(cell, str) and not cell else cell for cell in typed]
     kinds = set(map(type, typed)) - {type(None)}
+    if kinds == {TagList} and not any(typed):  # nothing shows what the lists would hold
+        return pyarrow.array(typed, pyarrow.list_(pyarrow.string()))
     if kinds == {date, datetime}:
         typed = [datetime.combine(c, time()) if type(c) is date else c for c in typed]
     if kinds and (len(kinds) == 1 or kinds in ({int, float}, {date, datetime})):

@@ -140,7 +140,7 @@ def test_a_trained_policy_serves_the_other_commands(skal, tmp_path):
         ("query t.csv --target ' '", "column's name"),
         ("query t.csv --target lable", "Did you mean 'label'"),
         ("query t.csv --target label --ignore ids", "no column 'ids'"),
-        ("query t.csv --target amount", "measurements"),
+        ("query t.csv --target text --kind numbers", "is not a finite number"),
         (
             "query t.csv --target channel --ignore amount opened text zip label",
             "no column to learn",

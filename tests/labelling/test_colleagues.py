@@ -208,13 +208,15 @@ def test_label_studios_own_exports_are_read(skal, ending):
         (f"{IMPORT} nope.csv", "No such file"),
         (f"{IMPORT} other.csv", "none of the columns"),
         ("import t.csv --target new other.csv", "no column 'new'"),
-        (f"{IMPORT} two.json", "takes one for each row"),
+        (f"{IMPORT} two.json", "not imported"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(skal, line, message):
     save(Path("other.csv"), [["x", "bug"]], ["a", "label"])
     result = [{"type": "choices", "from_name": "c", "value": {"choices": ["a", "b"]}}]
-    Path("two.json").write_text(json.dumps([{"data": {}, "annotations": [{"result": result}]}]))
+    Path("two.json").write_text(
+        json.dumps([{"data": {"id": "00020"}, "annotations": [{"result": result}]}])
+    )
     status, _, remarks = skal(line)
     assert status == 1
     assert message in remarks.splitlines()[-1]

@@ -28,7 +28,7 @@ def test_next_answer_and_undo(tmp_path):
         assert labeler.progress().counts == {"NA": 3, "None": 3, "bug": 3, "bgu": 1}
         assert [labeler.undo().label, labeler.undo().label] == ["bgu", "bug"]
         assert labeler.next() == first
-        assert "bgu" not in labeler.labels.classes
+        assert "bgu" not in labeler.labels.codebook
         with pytest.raises(ValueError, match="nothing to undo"):
             labeler.undo()
 

@@ -22,7 +22,7 @@ def written(path, text):
 def labels_of(tmp_path, labels, **options):
     path = save(tmp_path / "t.csv", [[f"row {n}", x] for n, x in enumerate(labels)], ["x", "label"])
     table = table_of(path, **options)
-    return [[*table.classes.names, None][code] for code in table.codes], " ".join(table.notes)
+    return [[*table.codebook.names, None][code] for code in table.codes], " ".join(table.notes)
 
 
 @pytest.mark.parametrize("trim", [False, True])
@@ -107,7 +107,9 @@ def test_json_records(tmp_path):
     array = written(tmp_path / "t.json", '[\n{"text": "a"},\n{"text": "b"}]')
     assert read_sheet(array).cells.tolist() == [["a"], ["b"]]
     with pytest.raises(ValueError, match=r"t\.jsonl: row 1 .* one plain label"):
-        table_of(written(tmp_path / "t.jsonl", '{"text": "a", "label": ["x", "y"]}'))
+        table_of(
+            written(tmp_path / "t.jsonl", '{"text": "a", "label": ["x", "y"]}'), kind="classes"
+        )
 
 
 IDS = ["ticket_no", "Ticket No.", "OrderNumber", "case #", "userid", "id_client", "UUID", "videoid"]
@@ -162,8 +164,8 @@ def test_an_export_says_whether_its_na_is_a_label(tmp_path, origin, labels):
 def test_class_codes_with_a_point(tmp_path):
     codes = [f"{major}.{minor}" for major in (1, 2, 3) for minor in range(1, 11)]
     assert labels_of(tmp_path, codes * 3)[0] == codes * 3
-    with pytest.raises(ValueError, match=r"measurements.*--exact-labels"):
-        labels_of(tmp_path, codes)
+    assert "as numbers. If they are classes, pass --kind classes" in labels_of(tmp_path, codes)[1]
+    assert labels_of(tmp_path, codes, kind="classes")[0] == codes
     assert labels_of(tmp_path, codes, exact_labels=True)[0] == codes
 
 

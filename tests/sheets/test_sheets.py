@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 from tickets import HEADER, save, table_of, tickets
 
-from skal.sheets import Classes, Reading, grid, read_sheet, write_sheet
+from skal.sheets import Reading, grid, read_sheet, write_sheet
+from skal.sheets.labels import ClassCodebook
 from skal.sheets.numbers import read_numbers
 from skal.sheets.text import guarded, unguarded
 
@@ -202,9 +203,9 @@ def test_ids_and_skals_own_columns_are_not_features(tmp_path):
 
 
 def test_spellings_of_a_class():
-    classes = Classes()
-    labels = ["Big cat", " big  CAT", "1", "1.0", "01", "", " ", "'=x", "=x", 1, None]
-    assert list(map(classes.code, labels)) == [0, 0, 1, 1, 2, -1, -1, 3, 3, 1, -1]
+    classes = ClassCodebook()
+    labels = ["Big cat", " big  CAT", "1", "1.0", "01", "'=x", "=x", 1]
+    assert list(map(classes.code, labels)) == [0, 0, 1, 1, 2, 3, 3, 1]
     assert classes.names == ["Big cat", "1", "01", "=x"]
 
 

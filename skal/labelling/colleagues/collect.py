@@ -1,12 +1,12 @@
 """Take in colleagues' answers. Nothing that is there already is replaced unasked."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from copy import deepcopy
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from skal._checks import require
 from skal.labelling.colleagues.forms import ROW_NUMBER, Reply, read_form
 from skal.labelling.colleagues.label_studio import read_annotations
 from skal.labelling.database import Record
-from skal.labelling.labeler import Labeler, PathLike
+from skal.labelling.kinds import KINDS
+from skal.labelling.labeler import Labeler
 from skal.labelling.matching import locate
+from skal.labelling.opening import PathLike
 from skal.labelling.store import Answer
-from skal.sheets import Classes
-from skal.sheets.text import BLANKS, key
+from skal.sheets.labels import Codebook
+from skal.sheets.text import key
 
 ALIKE = 0.9  # the share of an edited cell's text that must be as it was handed out
 
@@ -66,37 +68,25 @@ def collect(
     overwrite : bool
         Replace labels that differ. Otherwise the earlier one stays, and the row is in dispute.
     classes : list of str
-        New classes to accept, although they look like slips or like marks for a blank.
+        New classes or tags to accept, although they look like slips or like marks for a blank.
     """
-    known = deepcopy(labeler.labels.classes)
+    known = labeler.labels.codebook.copy()
     for name in classes:
-        known.code_typed(name)
-    result, placed = Collected(), []
-    for path in map(Path, files):
-        replies = _read(labeler, path)
-        labelled = [one for one in replies if not _is_blank(known, one.label)]
-        result.n_blank += len(replies) - len(labelled)
-        for reply, position in zip(
-            labelled, _positions(labeler, labelled, path, result), strict=True
-        ):
-            if position is None:
-                result.refused.append(
-                    f"{path}, {reply.place}: no row of the table is like it. Restore its cells."
-                )
-            else:
-                placed.append((path, reply, position))
-    spelt = _spellings(known, [reply.label for _, reply, _ in placed], result)
+        known.vocabulary.named(name)
+    result = Collected()
+    placed = [one for path in map(Path, files) for one in _placed(labeler, known, path, result)]
+    spelt = _spellings(known, [value for *_, value in placed], result)
 
     labels, answers = labeler.labels, []
-    same, numbers = labels.classes.same, labeler.table.sheet.row_numbers
+    same, numbers = labels.codebook.same, labeler.table.sheet.row_numbers
     said = defaultdict(list)
     current: dict[int, str] = {}
     for one in labels.answers:
-        said[one.position, key(one.who)].append(one.label or "")
-    for path, reply, position in placed:
-        if (label := spelt.get(reply.label)) is None:
+        said[one.position, key(one.who)].append(one.label)
+    for path, person, position, value in placed:
+        if (label := spelt.get(value)) is None:
             continue
-        who, earlier = by or reply.who, current.get(position) or labels.name(position)
+        who, earlier = by or person, current.get(position) or labels.name(position)
         differs = earlier is not None and not same(earlier, label)
         # A copy of the table brings back the table's own labels, which are nobody's answers.
         is_echo = labels.is_given[position] and not differs and not said[position, key(who)]
@@ -120,51 +110,64 @@ def collect(
 
 
 def agreement(labeler: Labeler) -> dict[tuple[str, str], tuple[int, int, float]]:
-    """For each two people, return the rows they agree on, those they both answered, and kappa.
+    """For each two people, return the rows they agree on, those they both answered, and a figure.
 
-    Cohen's kappa is NaN if both gave all of those rows one class.
+    For classes and whole sets of tags that is Cohen's kappa, or NaN if both gave all of those rows
+    one label. For numbers it is the mean absolute difference.
     """
-    classes = deepcopy(labeler.labels.classes)
+    book = labeler.labels.codebook.copy()
     views: dict[str, dict[int, int]] = defaultdict(dict)
     for one in labeler.labels.answers:
         if one.label is not None and (one.kind == "answer" or one.source):
-            views[one.who or "you"][one.position] = classes.code_typed(one.label)
+            views[one.who or "you"][one.position] = book.named(one.label)
     pairs = {}
     for first, second in combinations(sorted(views), 2):
         if shared := views[first].keys() & views[second].keys():
             ours, theirs = (
                 np.array([views[who][row] for row in shared]) for who in (first, second)
             )
-            counts = (np.bincount(codes, minlength=len(classes.names)) for codes in (ours, theirs))
-            seen, chance = np.mean(ours == theirs), np.dot(*counts) / len(shared) ** 2
-            kappa = (seen - chance) / (1 - chance) if chance < 1 else np.nan
-            pairs[first, second] = int(np.sum(ours == theirs)), len(shared), float(kappa)
+            figure = KINDS[labeler.kind].agreement(ours, theirs, book)
+            pairs[first, second] = int(np.sum(ours == theirs)), len(shared), figure
     return pairs
 
 
-def _read(labeler: Labeler, path: Path) -> list[Reply]:
-    is_json = path.suffix.lower() == ".json"
-    annotations = read_annotations(path, labeler.table.target) if is_json else None
-    return read_form(path, labeler.table.target) if annotations is None else annotations
+def _placed(
+    labeler: Labeler, book: Codebook, path: Path, result: Collected
+) -> Iterator[tuple[Path, str, int, Any]]:
+    """Yield the file, the person, the row and the value of each label that can be taken in."""
+    target, is_json = labeler.table.target, path.suffix.lower() == ".json"
+    annotations = read_annotations(path, target) if is_json else None
+    replies, delimiter = read_form(path, target) if annotations is None else (annotations, None)
+    labelled = [one for one in replies if not book.is_blank(one.label)]
+    result.n_blank += len(replies) - len(labelled)
+    book = book.for_sheet([one.label for one in labelled], delimiter)
+    for reply, position in zip(labelled, _positions(labeler, labelled, path, result), strict=True):
+        try:
+            require(position is not None, "no row of the table is like it. Restore its cells")
+            value = book.parse(reply.label)
+        except ValueError as error:
+            result.refused.append(f"{path}, {reply.place}: {error}")
+            continue
+        if remark := book.remark(value):
+            result.notes.append(f"{path}, {reply.place}: {remark}")
+        yield path, reply.who, position or 0, value
 
 
-def _is_blank(classes: Classes, label: str) -> bool:
-    return not key(label) or (key(label) in BLANKS - {"none"} and label not in classes)
-
-
-def _spellings(classes: Classes, texts: list[str], result: Collected) -> dict[str, str]:
-    """Return each label's class. A new one that looks like a slip for another is left out."""
-    spelt = {}
-    for text, count in Counter(texts).most_common():
-        if text not in classes and (meant := classes.lookalike(text)):
+def _spellings(book: Codebook, values: list[Any], result: Collected) -> dict[Any, str]:
+    """Name each value. One with a new class or tag that looks like a slip is left out."""
+    slips, known = set(), book.vocabulary
+    for word, count in Counter(word for one in values for word in book.words(one)).most_common():
+        if meant := known.lookalike(word):
+            slips.add(word)
             result.refused.append(
-                f"{text.strip()!r}, in {count} rows, is no class. Did you mean {meant!r}? "
+                f"{word.strip()!r}, in {count} rows, is no {book.noun}. Did you mean {meant!r}? "
                 "Correct it, or name it with --classes, and import again."
             )
-            continue
-        result.notes += [f"New class: {text.strip()}"] * (text not in classes)
-        spelt[text] = classes.names[classes.code_typed(text)]
-    return spelt
+        elif word not in known:
+            result.notes.append(f"New {book.noun}: {word.strip()}")
+            known.named(word)
+    sound = [value for value in dict.fromkeys(values) if slips.isdisjoint(book.words(value))]
+    return {value: book.name(value) for value in sound}
 
 
 def _positions(

@@ -10,7 +10,8 @@ from skal._checks import require, require_count
 from skal._files import check_destination, write_atomically
 from skal.labelling.colleagues import label_studio
 from skal.labelling.colleagues.forms import write_form
-from skal.labelling.labeler import Labeler, PathLike
+from skal.labelling.labeler import Labeler
+from skal.labelling.opening import PathLike
 from skal.labelling.store import Answer
 from skal.sheets.text import key
 

@@ -2,21 +2,26 @@
 
 import json
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
+
+import numpy as np
 
 from skal._arrays import Positions
 from skal._checks import require
 from skal._files import decode
 from skal.labelling.colleagues.forms import LABEL, ROW_NUMBER, Reply, user_name
 from skal.labelling.display import Layout, data_url
+from skal.labelling.kinds import KINDS
 from skal.labelling.labeler import Labeler
 from skal.sheets.cells import as_text
 from skal.sheets.text import key
 
 TEXT, PICTURE = "skal_text", "skal_picture"
 SIDE = 512  # pixels. Label Studio cannot read this computer's files, so a task holds its picture.
+_ANSWERS = ("choices", "number", "rating")  # the types of result that are labels
 
 
 def tasks(labeler: Labeler, rows: Positions) -> bytes:
@@ -30,25 +35,19 @@ def tasks(labeler: Labeler, rows: Positions) -> bytes:
         if layout.pictures:
             opened = [one for one in layout.open_pictures(row, SIDE) if not isinstance(one, str)]
             data[PICTURE] = data_url(opened[0]) if opened else ""
-        likeliest = list(labeler.suggestions(row).items())[:1]
-        listed.append({"data": data, "predictions": [_prediction(*one) for one in likeliest]})
+        suggested = labeler.suggestions(row)
+        predictions = [_prediction(labeler.kind, suggested)] if suggested else []
+        listed.append({"data": data, "predictions": predictions})
     return json.dumps(listed, ensure_ascii=False, indent=1).encode()
 
 
 def configuration(labeler: Labeler) -> bytes:
     """Return the labelling interface that those tasks need."""
-    names = sorted(labeler.labels.classes.names, key=str.casefold)
-    require(names, "Label Studio needs to know the classes; name them with --classes")
     view = ElementTree.Element("View")
     if Layout(labeler.table).pictures:
         ElementTree.SubElement(view, "Image", name=PICTURE, value=f"${PICTURE}")
     ElementTree.SubElement(view, "Text", name=TEXT, value=f"${TEXT}")
-    layout = {"layout": "select"} if len(names) > 12 else {}
-    control = ElementTree.SubElement(
-        view, "Choices", layout, name=LABEL, toName=TEXT, choice="single"
-    )
-    for name in names:
-        ElementTree.SubElement(control, "Choice", value=name)
+    view.append(_control(labeler))
     ElementTree.indent(view)
     return f"{ElementTree.tostring(view, 'unicode')}\n".encode()
 
@@ -75,9 +74,30 @@ def read_annotations(path: Path, target: str) -> list[Reply] | None:
         raise ValueError(f"{path} is not laid out as Label Studio exports ({error!r}).") from error
 
 
-def _prediction(name: str, chance: float) -> dict[str, Any]:
-    result = {"from_name": LABEL, "to_name": TEXT, "type": "choices", "value": {"choices": [name]}}
-    return {"model_version": "skal", "score": round(chance, 3), "result": [result]}
+def _control(labeler: Labeler) -> ElementTree.Element:
+    if labeler.kind == "numbers":
+        return ElementTree.Element("Number", name=LABEL, toName=TEXT)
+    names = sorted(labeler.labels.codebook.vocabulary.names, key=str.casefold)
+    require(names, f"Label Studio needs to know the {labeler.kind}; name them with --classes")
+    layout = {"layout": "select"} if len(names) > 12 else {}
+    choice = "multiple" if labeler.kind == "tags" else "single"
+    control = ElementTree.Element("Choices", layout, name=LABEL, toName=TEXT, choice=choice)
+    for name in names:
+        ElementTree.SubElement(control, "Choice", value=name)
+    return control
+
+
+def _prediction(kind: str, suggested: dict[str, float]) -> dict[str, Any]:
+    result: dict[str, Any] = {"from_name": LABEL, "to_name": TEXT}
+    score = {}
+    if kind == "numbers":
+        result |= {"type": "number", "value": {"number": suggested["prediction"]}}
+    else:
+        outputs = np.array([list(suggested.values())])
+        chosen = list(compress(suggested, KINDS[kind].predicted(outputs)[0]))
+        result |= {"type": "choices", "value": {"choices": chosen}}
+        score = {"score": round(float(KINDS[kind].certainty(outputs)[0]), 3)}
+    return {"model_version": "skal", **score, "result": [result]}
 
 
 def _replies(task: dict[str, Any], place: str, path: Path, target: str) -> Iterator[Reply]:
@@ -86,14 +106,11 @@ def _replies(task: dict[str, Any], place: str, path: Path, target: str) -> Itera
     if not done:
         yield Reply(place, cells, "", path.stem)
     for annotation in done:
-        results = [one for one in annotation["result"] if one.get("type") == "choices"]
+        results = [one for one in annotation["result"] if one.get("type") in _ANSWERS]
         named = [one for one in results if key(one["from_name"]) in (LABEL, key(target))]
-        chosen = [choice for one in named or results for choice in one["value"]["choices"]]
-        require(
-            len(chosen) <= 1,
-            f"{path}: {place} has the labels {chosen!r:.60}, and skal takes one for each row",
-        )
+        values = [one["value"][one["type"]] for one in named or results]
+        chosen = [item for one in values for item in (one if isinstance(one, list) else [one])]
         person = annotation.get("completed_by")
         person = person.get("email") or person.get("id") if isinstance(person, dict) else person
         who = user_name(as_text(person)) or path.stem
-        yield Reply(place, cells, as_text(chosen[0]) if chosen else "", who)
+        yield Reply(place, cells, chosen, who)

@@ -7,6 +7,11 @@ const PAGE = 30; // past answers
 const BARS = 8;
 const WAITING = "Waiting for skal…";
 const TALLEST = 480; // pixels
+const WORDING = {
+  classes: { one: "class", first: "Type the first class", ask: (target) => `Which ${target}?` },
+  numbers: { first: "Type a number", ask: (target) => `What is its ${target}?` },
+  tags: { one: "tag", first: "Type the first tag", ask: () => "Which tags? Choose all that apply." },
+};
 
 function h(tag, attributes = {}, ...children) {
   const node = SVG_TAGS.has(tag)
@@ -60,10 +65,10 @@ function rowView(row) {
   ];
 }
 
-function heading(row, target, nDoubts) {
+function heading(row, question, nDoubts) {
   const title = h("h2", {}, `Row ${row.number}`);
   if (row.audit) return [title, h("span", { class: "tag" }, "Audit: held out, so no hints")];
-  if (!row.earlier) return [title, h("span", { class: "muted" }, `Which ${target}?`)];
+  if (!row.earlier) return [title, h("span", { class: "muted" }, question)];
   const { label, views } = row.earlier;
   const said = views.map(([who, view]) => `${who}: ${view}`).join(" · ");
   const tag = nDoubts === null ? "Editing" : `Second look, ${nDoubts + 1} to go`;
@@ -97,26 +102,32 @@ function bar(name, text, ...marks) {
   return h("div", { class: "bar" }, h("span", { title: name }, name), track, h("span", {}, text));
 }
 
-function countBars(counts) {
+function columns(title, note, counts) {
+  const most = Math.max(1, ...counts.map(([, n]) => n));
+  const column = ([name, n]) => h("i", { title: name, style: { height: percent(n / most) } });
+  return h(
+    "figure",
+    {},
+    h("figcaption", {}, title, h("b", {}, note)),
+    h("div", { class: "columns", role: "img", "aria-label": note }, counts.map(column)),
+  );
+}
+
+function histogram([low, median, high], counts) {
+  return columns(`${low} to ${high}`, `median ${median}`, counts.map((n) => [`${n}`, n]));
+}
+
+function countBars(counts, kind) {
   const sorted = [...counts].sort((a, b) => b[1] - a[1]);
   const most = Math.max(1, sorted[0]?.[1] ?? 0);
   if (sorted.length <= BARS) {
     return sorted.map(([name, n]) => bar(name, `${n}`, h("i", { style: span(0, n / most) })));
   }
-  const column = ([name, n]) =>
-    h("i", { title: `${name}: ${n}`, style: { height: percent(n / most) } });
-  const range = `${sorted.at(-1)[1]} to ${most} each`;
-  return [
-    h(
-      "figure",
-      {},
-      h("figcaption", {}, `${sorted.length} classes`, h("b", {}, range)),
-      h("div", { class: "columns", role: "img", "aria-label": range }, sorted.map(column)),
-    ),
-  ];
+  const named = sorted.map(([name, n]) => [`${name}: ${n}`, n]);
+  return [columns(`${sorted.length} ${kind}`, `${sorted.at(-1)[1]} to ${most} each`, named)];
 }
 
-function auditBars({ accuracy, majority, recall }) {
+function auditBars({ shares, recall }) {
   const interval = (name, [value, low, high]) =>
     bar(
       name,
@@ -126,18 +137,19 @@ function auditBars({ accuracy, majority, recall }) {
     );
   const weakest = [...recall].sort((a, b) => a[1][0] - b[1][0]).slice(0, BARS);
   return [
-    interval("Accuracy", accuracy),
-    interval("Commonest class", [majority, majority, majority]),
-    h("p", { class: "muted" }, weakest.length < recall.length ? "Lowest recalls" : "Recall"),
+    ...shares.map(([name, estimate]) => interval(name, estimate)),
+    recall.length > 0 &&
+      h("p", { class: "muted" }, weakest.length < recall.length ? "Lowest recalls" : "Recall"),
     ...weakest.map(([name, estimate]) => interval(name, estimate)),
   ];
 }
 
-function progressView({ total, counts, advice, settled, gains, enough, found, ...rest }) {
+function progressView({ total, counts, advice, settled, gains, enough, found, ...rest }, kind) {
   const gainPoints = gains.map(([count, gain]) => [Math.log(count), gain]);
   return [
     h("h2", {}, `${total.toLocaleString()} label${total === 1 ? "" : "s"}`),
-    ...countBars(counts),
+    ...countBars(counts, kind),
+    rest.spread.length > 0 && histogram(rest.spread, rest.histogram),
     found.length > 1 &&
       chart("Found", [...found.entries()], {
         first: "0",
@@ -160,18 +172,18 @@ function progressView({ total, counts, advice, settled, gains, enough, found, ..
 // The page
 
 export function mount(parent, send, { alone = false } = {}) {
-  const state = { row: null, classes: [], undoable: null, doubts: null, limit: PAGE };
+  const state = { row: null, kind: "classes", words: [], undoable: null, doubts: null, limit: PAGE };
   let [options, selected, busy, timer] = [[], 0, false, null];
+  let chosen = new Set(); // the row's tags, until they are saved
 
   const title = h("header", {}, "Loading…");
   const content = h("article", { tabindex: 0, "aria-label": "The row" });
   const choices = h("div", { class: "choices" });
   const listId = `skal-${Math.random().toString(36).slice(2)}`;
-  const list = h("ul", { id: listId, role: "listbox", "aria-label": "Classes" });
+  const list = h("ul", { id: listId, role: "listbox", "aria-label": "Matches" });
   const search = h("input", {
     class: "search",
     role: "combobox",
-    "aria-label": "Search the classes",
     "aria-controls": listId,
     autocomplete: "off",
     spellcheck: "false",
@@ -180,6 +192,8 @@ export function mount(parent, send, { alone = false } = {}) {
     onkeydown: onSearchKey,
     onblur: () => search.value || offer([]),
   });
+  const save = button("Save", submit, "↵");
+  const noTags = button("No tags", () => label([]), "-");
   const skip = button("Skip", pass);
   const undo = button("Undo", takeBack, "←");
   const audit = button("Audit", () => act({ action: "audit" }));
@@ -195,6 +209,8 @@ export function mount(parent, send, { alone = false } = {}) {
   const actions = h(
     "div",
     { class: "actions" },
+    save,
+    noTags,
     skip,
     undo,
     button("Second look", review, "?"),
@@ -227,7 +243,7 @@ export function mount(parent, send, { alone = false } = {}) {
 
   function show(reply) {
     if (reply.error || reply.notice) tell(reply.error ?? reply.notice, Boolean(reply.error));
-    for (const name of ["classes", "target", "undoable"]) {
+    for (const name of ["kind", "words", "target", "undoable"]) {
       if (name in reply) state[name] = reply[name];
     }
     undo.disabled = !state.undoable;
@@ -235,7 +251,7 @@ export function mount(parent, send, { alone = false } = {}) {
       clearTimeout(timer);
       fill(root, h("main", {}, h("h2", {}, "Finished"), "Every answer is saved. You can close this tab."));
     }
-    if (reply.meant) offer([{ name: reply.meant, hint: "Did you mean" }, newClass()]);
+    if (reply.meant) offer([{ name: reply.meant, hint: "Did you mean" }, newWord()]);
     if (reply.row !== undefined) showRow(reply.row);
     if (reply.progress) showProgress(reply.progress);
     if (reply.history) showHistory(reply);
@@ -249,32 +265,47 @@ export function mount(parent, send, { alone = false } = {}) {
     const hadFocus = root.contains(document.activeElement);
     state.row = row;
     search.value = "";
-    search.disabled = skip.disabled = !row;
-    search.placeholder = state.classes.length
-      ? `Type to search ${state.classes.length} classes, or to add one`
-      : "Type the first class";
+    chosen = new Set(state.kind === "tags" ? row?.earlier?.words : []);
+    const { first, ask } = WORDING[state.kind];
+    for (const node of [search, skip, save, noTags]) node.disabled = !row;
+    save.hidden = state.kind === "classes";
+    noTags.hidden = state.kind !== "tags";
+    search.ariaLabel = search.placeholder = state.words.length
+      ? `Type to search ${state.words.length} ${state.kind}, or to add one`
+      : first;
     offer([]);
-    fill(title, row ? heading(row, state.target, state.doubts?.length ?? null) : "No row is left to label.");
+    fill(title, row ? heading(row, ask(state.target), state.doubts?.length ?? null) : "No row is left to label.");
     fill(content, row ? rowView(row) : []).scrollTop = 0;
     // The box only ever grows, so that the buttons stay under the pointer.
     const height = row?.pictures.length ? TALLEST : Math.min(content.scrollHeight + 2, TALLEST);
     if (height > content.offsetHeight) content.style.flexBasis = `${height}px`;
-    fill(choices, row?.choices.map(choice) ?? []);
+    fill(choices, row?.choices.map(choice) ?? [], row?.hint && h("p", { class: "muted" }, row.hint));
+    showChosen();
     fill(skip, h("kbd", {}, "→"), row?.earlier ? "Keep" : "Skip");
     if (hadFocus) root.focus({ preventScroll: true });
   }
 
   function choice({ key, name, chance }) {
-    const node = button(h("span", { title: name }, breakable(name)), () => label(name), key);
-    node.classList.toggle("current", name === state.row.earlier?.label);
+    const node = button(h("span", { title: name }, breakable(name)), () => choose(name), key);
+    node.value = name;
+    node.classList.toggle("current", state.kind === "classes" && name === state.row.earlier?.label);
     if (chance !== null) {
       node.append(h("small", {}, percent(chance)), h("i", { style: span(0, chance) }));
     }
     return node;
   }
 
+  // Every chosen tag has a button, so that it can be seen and dropped.
+  function showChosen() {
+    if (state.kind !== "tags") return;
+    const shown = [...choices.children].map((node) => node.value);
+    const others = [...chosen].filter((name) => !shown.includes(name));
+    choices.append(...others.map((name) => choice({ name, chance: null })));
+    for (const node of choices.children) node.setAttribute("aria-pressed", chosen.has(node.value));
+  }
+
   function showProgress(figures) {
-    fill(progress, progressView(figures));
+    fill(progress, progressView(figures, state.kind));
     const [done, wanted] = figures.audited;
     fill(audit, done < wanted ? `Stop the audit (${done} of ${wanted})` : "Audit 50 rows");
     clearTimeout(timer);
@@ -302,6 +333,36 @@ export function mount(parent, send, { alone = false } = {}) {
     const wanted = filter.value;
     const reply = await send({ action: "history", filter: wanted, limit: (state.limit = limit) });
     if (wanted === filter.value) show(reply);
+  }
+
+  // A class is the answer at once. A tag joins the others, or leaves them.
+  function choose(name) {
+    if (state.kind !== "tags") return label(name);
+    if (!busy && !chosen.delete(name)) chosen.add(name);
+    showChosen();
+  }
+
+  async function take({ name, isNew = false }) {
+    if (state.kind !== "tags") return label(name, isNew);
+    const typed = state.words.includes(name)
+      ? [name]
+      : (await act({ action: "words", label: name, new: isNew }))?.typed;
+    if (!typed) return;
+    if (!typed.length) return label([]);
+    for (const word of typed) chosen.add(word);
+    showChosen();
+    search.value = "";
+    offer([]);
+    root.focus({ preventScroll: true });
+  }
+
+  // Enter alone never says "no tags", or pressing it twice would.
+  function submit() {
+    if (!state.row || busy) return;
+    if (state.kind === "numbers") label(search.value);
+    else if (search.value.trim()) take(matches()[0]);
+    else if (chosen.size) label([...chosen], true);
+    else tell("Choose the row's tags, or press - if it has none.");
   }
 
   async function label(name, isNew = false) {
@@ -344,17 +405,18 @@ export function mount(parent, send, { alone = false } = {}) {
 
   // The search box
 
-  const newClass = () => ({ name: search.value.trim(), hint: "New class", isNew: true });
+  const newWord = () => ({ name: search.value.trim(), hint: `New ${WORDING[state.kind].one}`, isNew: true });
 
   function matches() {
+    if (state.kind === "numbers") return [];
     const typed = folded(search.value);
     const rank = (name) => (folded(name) === typed ? 0 : folded(name).startsWith(typed) ? 1 : 2);
-    const found = state.classes
+    const found = state.words
       .filter((name) => typed.split(" ").every((word) => folded(name).includes(word)))
       .sort((a, b) => rank(a) - rank(b) || a.localeCompare(b))
       .map((name) => ({ name }));
-    const { name, hint } = newClass();
-    if (!name || state.classes.includes(name)) return found;
+    const { name, hint } = newWord();
+    if (!name || state.words.includes(name)) return found;
     // With nothing else on offer, skal looks for a slip first.
     return [...found, { name, hint, isNew: found.length > 0 }];
   }
@@ -362,7 +424,7 @@ export function mount(parent, send, { alone = false } = {}) {
   function offer(offered = matches(), index = 0) {
     [options, selected] = [offered, index];
     const option = ({ name, hint, isNew }, at) => {
-      const onmousedown = (event) => (event.preventDefault(), label(name, isNew));
+      const onmousedown = (event) => (event.preventDefault(), take({ name, isNew }));
       const attributes = { id: `${listId}-${at}`, role: "option", "aria-selected": `${at === index}` };
       return h("li", { ...attributes, onmousedown }, hint && h("small", {}, `${hint} `), name);
     };
@@ -375,8 +437,9 @@ export function mount(parent, send, { alone = false } = {}) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && !options.length) offer();
     else if (step) offer(options, (selected + step + options.length) % options.length);
-    else if (event.key !== "Enter" || event.isComposing || !options.length) return;
-    else label(options[selected].name, options[selected].isNew);
+    else if (event.key !== "Enter" || event.isComposing || event.repeat) return;
+    else if (options.length) take(options[selected]);
+    else if (!save.hidden) submit();
     event.preventDefault();
   }
 
@@ -391,14 +454,17 @@ export function mount(parent, send, { alone = false } = {}) {
     }
     if (target.tagName === "INPUT" || event.ctrlKey || event.metaKey || event.altKey) return;
     const keyed = state.row?.choices.find((one) => one.key === key);
+    const isControl = target.closest("button, summary") && !choices.contains(target);
     const scroll = (by) => () => content.scrollBy(0, by);
     const command = keyed
-      ? () => label(keyed.name)
+      ? () => choose(keyed.name)
       : {
           ArrowRight: pass,
           ArrowLeft: takeBack,
           ArrowDown: scroll(80),
           ArrowUp: scroll(-80),
+          Enter: !save.hidden && !isControl && submit,
+          "-": !noTags.hidden && (() => noTags.click()),
           "?": review,
           "/": () => (search.focus(), offer()),
         }[key];

@@ -5,8 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from skal._checks import require
-from skal.labelling.display import PATIENCE, Layout, choices, data_url
-from skal.labelling.labeler import Labeler, Question
+from skal.labelling.audit.estimates import figure
+from skal.labelling.display import PATIENCE, Layout, choices, data_url, hint, remarks
+from skal.labelling.labeler import Labeler
+from skal.labelling.questions import Question
 from skal.labelling.stopping import MAX_GAIN
 
 Message = dict[str, Any]
@@ -51,7 +53,8 @@ class Session:
             {
                 "row": self._row(question) if question else None,
                 "target": labeler.table.target,
-                "classes": labeler.labels.classes.names,
+                "kind": labeler.kind,
+                "words": labeler.labels.codebook.vocabulary.names,
                 "undoable": latest and latest.id,
             }
             | self._on_progress(message)
@@ -59,17 +62,23 @@ class Session:
         )
 
     def _on_answer(self, message: Message) -> Message:
-        position, label = _field(message, "position", int), _field(message, "label", str)
+        position, label = _field(message, "position", int), _label(message)
         require(position in self._shown, "That row was not asked about; reload the page")
         if doubt := self._slip(label, message):
             return doubt
         labeler, earlier = self._labeler, self._labeler.labels.name(position)
         notice = self._notice(position, label)
-        if earlier is None or not labeler.labels.classes.same(earlier, label):
+        if not labeler.labels.codebook.same(earlier, labeler.spelt(label)):
             labeler.answer(self._shown[position], label)
             if earlier is not None:
                 notice = f"Another page had just said {earlier}. Both are saved for a second look."
         return self._on_next(message) | {"notice": notice}
+
+    def _on_words(self, message: Message) -> Message:
+        """Split what was typed into tags, which the page gathers before it answers."""
+        book, label = self._labeler.labels.codebook, _label(message)
+        words = book.words(book.parse(label))
+        return self._slip(label, message) or {"typed": list(map(book.vocabulary.name, words))}
 
     def _on_skip(self, message: Message) -> Message:
         position = _field(message, "position", int)
@@ -79,7 +88,7 @@ class Session:
         return self._on_next(message) | {"notice": f"Skipped row {self._number(position)}."}
 
     def _on_change(self, message: Message) -> Message:
-        position, label = self._position(message), _field(message, "label", str)
+        position, label = self._position(message), _label(message)
         if doubt := self._slip(label, message):
             return doubt
         notice = self._notice(position, label)
@@ -100,7 +109,7 @@ class Session:
     def _on_open(self, message: Message) -> Message:
         position, labels = self._position(message), self._labeler.labels
         views = labels.views(position) if position in labels.disputed else []
-        earlier = {"label": labels.name(position), "views": views}
+        earlier = {"label": labels.name(position), "words": labels.words(position), "views": views}
         return {"row": self._row(Question(position)) | {"earlier": earlier}}
 
     def _on_doubts(self, message: Message) -> Message:
@@ -117,20 +126,21 @@ class Session:
         progress, labels = labeler.progress(0), labeler.labels
         found = []
         if labeler.find is not None:
-            hits = labels.codes[labels.searched(labeler.find)] == labels.classes.code(labeler.find)
+            hits = labels.has(labeler.find)[labels.searched(labeler.find)]
             found = [0, *hits.cumsum().tolist()]
         return {
             "progress": {
-                "total": sum(progress.counts.values()),
+                "total": progress.n_labels,
                 "counts": list(progress.counts.items()),
+                "spread": [figure(value, 6) for value in getattr(progress, "spread", ())],
+                "histogram": getattr(progress, "histogram", ()),
                 "advice": progress.advice(),
                 "settled": progress.is_settled,
                 "warnings": list(progress.warnings()),
                 "accuracy": progress.accuracy(),
                 "audit": progress.audit
                 and {
-                    "accuracy": progress.audit.accuracy,
-                    "majority": progress.audit.majority_accuracy,
+                    "shares": list(progress.audit.shares().items()),
                     "recall": [pair for pair in progress.audit.recall.items() if pair[1]],
                 },
                 "audited": [progress.n_audited, labeler.audit],
@@ -174,17 +184,20 @@ class Session:
             "pictures": [data_url(one) for one in pictures if not isinstance(one, str)],
             "problems": [one for one in pictures if isinstance(one, str)],
             "choices": list(map(asdict, choices(self._labeler, question))),
+            "hint": hint(self._labeler, question),
         }
 
-    def _slip(self, label: str, message: Message) -> Message | None:
-        """Ask before a near miss of a class becomes a class of its own."""
-        classes = self._labeler.labels.classes
-        meant = None if label in classes or message.get("new") else classes.lookalike(label)
-        return {"meant": meant} if meant else None
+    def _slip(self, label: Any, message: Message) -> Message | None:
+        """Ask before a near miss of a class or tag becomes one of its own."""
+        book = self._labeler.labels.codebook
+        words = book.words(book.parse(label))
+        meant = tuple(book.vocabulary.lookalike(word) or word for word in words)
+        is_slip = meant != words and not message.get("new")
+        return {"meant": self._labeler.spelt(meant)} if is_slip else None
 
-    def _notice(self, position: int, label: str) -> str:
-        news = "" if label in self._labeler.labels.classes else ", a new class"
-        return f"Saved row {self._number(position)} as {self._labeler.spelt(label)}{news}."
+    def _notice(self, position: int, label: Any) -> str:
+        saved = f"Saved row {self._number(position)} as {self._labeler.spelt(label)}."
+        return " ".join([saved, *remarks(self._labeler, label)])
 
     def _searchable(self, row: int) -> str:
         label = self._labeler.labels.name(row) or "skipped"
@@ -197,6 +210,13 @@ class Session:
 
     def _number(self, position: int) -> int:
         return int(self._labeler.table.sheet.row_numbers[position])
+
+
+def _label(message: Message) -> str | list[str]:
+    label = message.get("label")
+    if isinstance(label, list) and all(isinstance(word, str) for word in label):
+        return label
+    return str(_field(message, "label", str))
 
 
 def _field(message: Message, name: str, kind: type) -> Any:

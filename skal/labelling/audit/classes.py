@@ -1,31 +1,23 @@
-"""Test a model on a sample that is stratified by its own predictions."""
+"""Test a model of classes on a sample that is stratified by its own predictions."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
 from skal._arrays import Floats, Positions
 from skal._checks import require, require_count
+from skal.labelling.audit.estimates import Estimate, Report, Z, share_of, short
 
-Z = 1.959964  # for 95%
 SHARPNESS = 1.8  # mistakes gather at close calls more than a few-label model expects
 DISTRUST = 0.2  # each row's chance of a mistake is raised by this share of the mean chance
 _SHIFTS = np.linspace(-16, 16, 321)  # of the log odds of a mistake
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, however many are taken
 
 
-class Estimate(NamedTuple):
-    """A share, with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
 @dataclass(frozen=True)
-class AuditReport:
+class AuditReport(Report):
     """How right a model is about the rows that have no label.
 
     Attributes
@@ -44,6 +36,18 @@ class AuditReport:
     majority_class: Any
     majority_accuracy: float
     recall: dict[Any, Estimate | None]
+
+    def summary(self) -> str:
+        """Give the accuracy, beside that of the commonest class."""
+        return (
+            f"Accuracy on {self.n_rows} audit rows: {self.accuracy.as_share()}. Always saying "
+            f"{short(str(self.majority_class))} scores {self.majority_accuracy:.0%}."
+        )
+
+    def shares(self) -> dict[str, Estimate]:
+        """Return both accuracies."""
+        baseline = Estimate.exact(self.majority_accuracy)
+        return {"Accuracy": self.accuracy, "Commonest class": baseline}
 
 
 def draw_audit(
@@ -121,14 +125,7 @@ def score_audit(
     names = dict.fromkeys([*classes.tolist(), *labels.tolist()])
     members = {name: labels.astype(object) == name for name in names}
     mass = {name: weights[rows].sum() for name, rows in members.items()}
-    # A class's misses may lie among the heavy rows, even if none of those in the audit is its.
-    usual = weights @ weights / weights.sum()
-    recall = {
-        name: _wilson(weights[rows] @ hits[rows] / mass[name], mass[name] / usual)
-        if rows.any()
-        else None
-        for name, rows in members.items()
-    }
+    recall = {name: share_of(hits, weights, rows) for name, rows in members.items()}
     majority = max(mass, key=mass.__getitem__)
     accuracy = _accuracy(_mistakes(chances), positions, hits, weights)
     share = float(mass[majority] / weights.sum())
@@ -149,13 +146,6 @@ def _accuracy(mistakes: Floats, positions: Positions, hits: Any, weights: Floats
     shifts = np.interp([0, Z, -Z], np.maximum.accumulate(excess), _SHIFTS)
     rest = np.delete(odds, positions) if len(positions) < len(odds) else odds
     return Estimate(*(1 - expit(rest[:, None] + shifts).mean(axis=0)).round(4).tolist())
-
-
-def _wilson(share: float, count: float) -> Estimate:
-    centre = (share + Z**2 / (2 * count)) / (1 + Z**2 / count)
-    half = Z * np.sqrt(max(share * (1 - share), 0) / count + (Z / (2 * count)) ** 2)
-    half /= 1 + Z**2 / count
-    return Estimate(*np.round([share, centre - half, centre + half], 4).clip(0, 1).tolist())
 
 
 def _mistakes(chances: Floats) -> Floats:
