@@ -33,11 +33,11 @@ class Observation:
         return cls(row_features, pool_features, none, embeddings, none[..., :1])
 
 
-class State(ABC):
-    """Labelled rows, pool rows and a classifier's logits, for a batch of episodes.
+class PoolState(ABC):
+    """Labelled rows, pool rows and a model's outputs, for a batch of episodes.
 
     `ask` marks a pool row as pending, and `reveal` brings the pending rows' labels with the
-    refitted classifier's logits. Labels enter only here and there, so no other can be observed.
+    refitted model's outputs. Labels enter only here and there, so no other can be observed.
 
     Parameters
     ----------
@@ -46,29 +46,64 @@ class State(ABC):
     mass : (episodes, rows)
         How many rows of the data each row stands for.
     labels : (episodes, labelled rows)
-        Class codes.
-    logits : (episodes, classes, rows)
-        With at least two classes, and ``ABSENT`` for those that the classifier does not know.
+    outputs : (episodes, outputs, rows)
     rollouts : int
         Each start given becomes this many consecutive episodes, which can go their own ways.
     """
 
+    target: ClassVar[str]  # what its labels are: "classes" or "numbers"
     row_features: ClassVar[tuple[str, ...]]  # the names that it offers
     pool_features: ClassVar[tuple[str, ...]]
     working_rows: ClassVar[int]  # how many pool rows a query can afford to compare at once
     longest_batch: ClassVar[int] = 50  # a longer one moves on to fresh working rows
     trusted_picks: ClassVar[int] = 5  # that a policy on this state makes well with no labels
-    described_columns: ClassVar[int] = 64  # the most that get histograms
     scale_columns = staticmethod(unit_columns)  # from one episode's numbers to its columns
+
+    def __init__(
+        self, columns: Array, mass: Array, labels: Array, outputs: Array, rollouts: int = 1
+    ) -> None:
+        self._start, self._rollouts = labels.shape[-1], rollouts
+        self._pending: list[Array] = []
+        self._mass = self._for_each_rollout(mass)
+
+    def ask(self, picks: Array) -> None:
+        """Mark one pool row of each episode as asked for."""
+        self._pending.append(picks)
+        self._note_question(picks)
+
+    @abstractmethod
+    def reveal(self, labels: Array, outputs: Array) -> None:
+        """Take the pending rows' labels, ``(episodes, pending)``, and the new outputs."""
+
+    @abstractmethod
+    def observe(self) -> Observation:
+        """Describe the pool rows as they stand after the latest pick."""
+
+    @abstractmethod
+    def _note_question(self, picks: Array) -> None:
+        """Update the parts that depend on which rows were asked for, but not on their labels."""
+
+    def _for_each_rollout(self, array: Array) -> Array:
+        return (
+            array if self._rollouts == 1 else namespace(array).repeat(array, self._rollouts, axis=0)
+        )
+
+
+class State(PoolState):
+    """A `PoolState` whose labels are class codes, and whose outputs are a classifier's logits.
+
+    These cover at least two classes, with ``ABSENT`` for those that the classifier does not know.
+    """
+
+    target = "classes"
+    described_columns: ClassVar[int] = 64  # the most that get histograms
 
     def __init__(
         self, columns: Array, mass: Array, labels: Array, logits: Array, rollouts: int = 1
     ) -> None:
+        super().__init__(columns, mass, labels, logits, rollouts)
         xp, each = namespace(columns), self._for_each_rollout
-        self._start = self._n_labelled = n = labels.shape[-1]
-        self._rollouts = rollouts
-        self._pending: list[Array] = []
-        self._mass = each(mass)
+        self._n_labelled = n = self._start
         targets = one_hot(labels, logits.shape[1])
         self._targets = each(xp.concat([targets, xp.zeros_like(logits[..., n:])], axis=-1))
         described = most_varying_columns(columns, self.described_columns).mT
@@ -76,11 +111,6 @@ class State(ABC):
         self._measure(columns, described, mass, targets)
         self._bins = bin_membership(described)  # large and constant, so rollouts share them
         self._read_classifier(each(logits))
-
-    def ask(self, picks: Array) -> None:
-        """Mark one pool row of each episode as asked for."""
-        self._pending.append(picks)
-        self._note_question(picks)
 
     def reveal(self, labels: Array, logits: Array) -> None:
         """Take the pending rows' labels, ``(episodes, pending)``, and the new logits."""
@@ -93,19 +123,11 @@ class State(ABC):
         self._read_classifier(logits)
 
     @abstractmethod
-    def observe(self) -> Observation:
-        """Describe the pool rows as they stand after the latest pick."""
-
-    @abstractmethod
     def _measure(self, columns: Array, described: Array, mass: Array, targets: Array) -> None:
         """Compute the parts of the state that no later pick changes, once for each start.
 
         ``described`` is ``(starts, embedded columns, rows)``.
         """
-
-    @abstractmethod
-    def _note_question(self, picks: Array) -> None:
-        """Update the parts that depend on which rows were asked for, but not on their labels."""
 
     @abstractmethod
     def _note_answers(self, picks: Array, targets: Array) -> None:
@@ -114,11 +136,6 @@ class State(ABC):
     @abstractmethod
     def _read_classifier(self, logits: Array) -> None:
         """Compute the parts that change with a refit, and not between the picks of a batch."""
-
-    def _for_each_rollout(self, array: Array) -> Array:
-        return (
-            array if self._rollouts == 1 else namespace(array).repeat(array, self._rollouts, axis=0)
-        )
 
     def _posterior(self, logits: Array) -> tuple[Array, Array, Array]:
         """Return the known classes ``(episodes, classes, 1)``, the posterior, and a leading class.

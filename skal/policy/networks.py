@@ -10,9 +10,10 @@ from skal._checks import require
 from skal.features import (
     AugmentedState,
     GlobalState,
+    NumberState,
     Observation,
+    PoolState,
     RichState,
-    State,
     WideState,
 )
 from skal.features.histograms import EMBEDDING_SIZE
@@ -59,7 +60,7 @@ class Architecture:
         Layers of the perceptron.
     """
 
-    state: ClassVar[type[State]] = RichState
+    state: ClassVar[type[PoolState]] = RichState
     rows_interact: ClassVar[bool] = False
     """Whether a row's score depends on the other rows given to `forward`, as with attention.
 
@@ -165,7 +166,7 @@ class WideNetwork(Architecture):
     extreme one, where deeper networks picked worse.
     """
 
-    state: ClassVar[type[State]] = WideState
+    state: ClassVar[type[PoolState]] = WideState
 
     row_features: tuple[str, ...] = WideState.row_features
     pool_features: tuple[str, ...] = WideState.pool_features
@@ -186,10 +187,20 @@ class WideNetwork(Architecture):
 
 
 @dataclass(frozen=True)
+class NumberNetwork(WideNetwork):
+    """The network for regression: a `WideNetwork` on the features of `NumberState`."""
+
+    state: ClassVar[type[PoolState]] = NumberState
+
+    row_features: tuple[str, ...] = NumberState.row_features
+    pool_features: tuple[str, ...] = NumberState.pool_features
+
+
+@dataclass(frozen=True)
 class MLPGAL(Architecture):
     """Pang et al.'s network. The two expert features reach it only as further columns."""
 
-    state: ClassVar[type[State]] = AugmentedState
+    state: ClassVar[type[PoolState]] = AugmentedState
 
     row_features: tuple[str, ...] = AugmentedState.row_features
     pool_features: tuple[str, ...] = ()
@@ -212,7 +223,7 @@ class MLPGAL(Architecture):
 class SingleRL(Architecture):
     """Pang et al.'s network with no meta-network: two features of a row, six of the pool."""
 
-    state: ClassVar[type[State]] = GlobalState
+    state: ClassVar[type[PoolState]] = GlobalState
 
     row_features: tuple[str, ...] = GlobalState.row_features
     pool_features: tuple[str, ...] = GlobalState.pool_features

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skal._arrays import Array
 from skal.features import Observation
-from skal.policy.networks import MLPGAL, Architecture, SingleRL, WideNetwork
+from skal.policy.networks import MLPGAL, Architecture, NumberNetwork, SingleRL, WideNetwork
 from skal.policy.q_network import QArchitecture
 from skal.policy.stored import StoredPolicy
 
@@ -38,7 +38,7 @@ class Policy(StoredPolicy):
 
     _kind, _networks, _shipped = (
         "pool",
-        (Architecture, WideNetwork, MLPGAL, SingleRL),
+        (Architecture, WideNetwork, NumberNetwork, MLPGAL, SingleRL),
         SHIPPED,
     )
     architecture: Architecture

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from skal._arrays import Floats, Positions
-from skal.features import State
+from skal.features import PoolState
 from skal.training.rewards import Reward, Scorer
 from skal.training.simulator import simulator_for
 from skal.training.simulator.base import pad_columns
@@ -20,7 +20,7 @@ class Episodes:
 
     Attributes
     ----------
-    state : State
+    state : PoolState
         Of the ``kind`` given, on ``device``. The simulator stays on the processor.
     available : (episodes, pool rows)
         Which rows can still be picked.
@@ -30,7 +30,7 @@ class Episodes:
 
     def __init__(
         self,
-        kind: type[State],
+        kind: type[PoolState],
         tasks: Tasks,
         rollouts: int,
         budget: int,

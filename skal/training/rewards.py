@@ -1,4 +1,4 @@
-"""Score simulated classifiers on their test sets."""
+"""Score simulated estimators on their test sets."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,20 +10,25 @@ from numpy.typing import NDArray
 from skal._arrays import Floats, Positions
 from skal.inputs.targets import Target
 
-Reward = str | Callable[[Positions, Positions], float]
+Reward = str | Callable[[NDArray[Any], NDArray[Any]], float]
+LEAST_R2 = -0.5  # or one wild extrapolation would outweigh many tasks
 
 
 class Scorer:
     """Measures ``reward`` on the test labels ``y``, ``(tasks, rows)``."""
 
-    def __init__(self, reward: Reward, y: Positions) -> None:
+    def __init__(self, reward: Reward, y: NDArray[Any]) -> None:
         self._reward, self._y = reward, y
-        if isinstance(reward, str):
+        if isinstance(reward, str) and reward != "r2":
             self._row_weights = np.stack([Target().reward_weights(one, reward) for one in y])
 
     def __call__(self, task: Positions, logits: Floats) -> Floats:
         """Return one score for each fit in ``logits``, ``(fits, classes, rows)``."""
-        predicted, truth = _predict(logits), self._y[task]
+        truth = self._y[task]
+        predicted = logits[:, 0] if truth.dtype.kind == "f" else _predict(logits)
+        if self._reward == "r2":
+            errors = np.mean((predicted - truth) ** 2, axis=1, dtype=float)
+            return np.asarray(np.fmax(1 - errors / truth.var(axis=1), LEAST_R2))
         if isinstance(self._reward, str):
             return np.asarray(np.einsum("fr,fr->f", predicted == truth, self._row_weights[task]))
         scores = np.array(

@@ -19,7 +19,8 @@ class Situation:
     batch_sizes : tuple of int
         Picks between refits; an episode uses one of these.
     classes : (int, int)
-        Range of the number of classes, as far as the data sets have them.
+        Range of the number of classes, as far as the data sets have them. Regression ignores it,
+        with ``rare`` and ``tokens``.
     cold : bool
         Start with no labels at all.
     rare : bool
@@ -67,6 +68,11 @@ EMBEDDING_SITUATIONS = tuple(
     Situation(share * weight, head_start, batches, classes, cold=not head_start[1], whole_rows=True)
     for classes, share in _CLASS_SHARES.items()
     for weight, head_start, batches in ((3, (0, 0), (5, 10, 10, 10)), (1, (30, 150), (10, 20)))
+)
+NUMBER_SITUATIONS = (
+    Situation(4, cold=True, batch_sizes=(5, 5, 10)),
+    Situation(1, head_start=(0, 8), batch_sizes=(2, 4)),
+    Situation(4, head_start=(10, 160), batch_sizes=(10, 20, 40)),
 )
 STREAM_SITUATIONS = (
     Situation(32),

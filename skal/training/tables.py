@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -25,8 +26,8 @@ class Table:
 
     name: str
     X: Floats
-    y: Positions
-    n_classes: int
+    y: NDArray[Any]  # class codes, or standardised numbers
+    n_classes: int  # 0 for numbers
 
 
 def read_tables(datasets: Datasets, min_rows: int) -> list[Table]:
@@ -66,7 +67,7 @@ def vary(
     boundary = rng.choice(
         ["own", "regions", "shells"], p=[1, 0, 0] if tokens else [0.84, 0.11, 0.05]
     )
-    X = _some_columns(X, int(rng.integers(2, 5)) if boundary == "regions" else max_width, rng)
+    X = some_columns(X, int(rng.integers(2, 5)) if boundary == "regions" else max_width, rng)
     standard = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12)
     if boundary != "own":
         curved = (_regions if boundary == "regions" else _shells)(standard, n_classes, rng)
@@ -87,7 +88,7 @@ def vary_classes(y: Positions, n_classes: int, rng: np.random.Generator) -> Posi
     return y
 
 
-def _some_columns(X: Floats, width: int, rng: np.random.Generator) -> Floats:
+def some_columns(X: Floats, width: int, rng: np.random.Generator) -> Floats:
     varying = np.flatnonzero((X[:200] != X[0]).any(axis=0))
     return X[:, rng.permutation(varying)[:width]] if len(varying) else X
 

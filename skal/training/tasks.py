@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skal._arrays import Floats, Positions
 from skal.features.sample import shortlist_and_sample
@@ -27,7 +28,7 @@ class Tasks:
 
     estimator: Any
     X: list[Floats]
-    y: Positions  # (tasks, rows)
+    y: NDArray[Any]  # (tasks, rows)
     mass: Floats  # (tasks, labelled and pool rows)
     n_classes: int
     n_labelled: int
@@ -64,10 +65,12 @@ class TaskSampler:
         shape = plan.n_classes, plan.n_labelled, batch_size
         return Tasks(plan.estimator, list(X), np.stack(y), np.stack(mass), *shape)
 
+    def _situation(self) -> Situation:
+        shares = np.array([situation.share for situation in self.settings.situations])
+        return self.settings.situations[self.rng.choice(len(shares), p=shares / shares.sum())]
+
     def _plan(self) -> _Plan:
-        rng, settings = self.rng, self.settings
-        shares = np.array([situation.share for situation in settings.situations])
-        situation = settings.situations[rng.choice(len(shares), p=shares / shares.sum())]
+        rng, settings, situation = self.rng, self.settings, self._situation()
         fewest, most = situation.classes
         suited = [table for table in self.tables if table.n_classes >= fewest] or self.tables
         anchor = suited[rng.integers(len(suited))]

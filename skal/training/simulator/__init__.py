@@ -1,17 +1,19 @@
-"""Refit a classifier for many episodes at once."""
+"""Refit an estimator for many episodes at once."""
 
 import math
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.svm import SVC
 
 from skal.models import FewLabelClassifier
 from skal.training.simulator.base import Simulator
 from skal.training.simulator.few_label import FewLabelSimulator
-from skal.training.simulator.forest import ForestSimulator
+from skal.training.simulator.trees import TreeSimulator
+from skal.training.simulator.ridge import KernelRidgeSimulator, RidgeSimulator
 from skal.training.simulator.itself import ItselfSimulator
 from skal.training.simulator.logistic import LogisticSimulator
 from skal.training.simulator.svm import SVMSimulator
@@ -22,8 +24,13 @@ __all__ = ["Simulator", "simulator_for"]
 _SOLVERS: dict[type, tuple[type[Simulator], set[str]]] = {
     SVC: (SVMSimulator, {"C", "tol", "class_weight", "kernel", "gamma", "cache_size"}),
     LogisticRegression: (LogisticSimulator, {"C", "tol", "class_weight", "max_iter"}),
-    RandomForestClassifier: (ForestSimulator, {"n_estimators", "n_jobs"}),
+    RandomForestClassifier: (TreeSimulator, {"n_estimators", "n_jobs"}),
     FewLabelClassifier: (FewLabelSimulator, {"encoder", "weights"}),
+    Ridge: (RidgeSimulator, {"alpha"}),
+    RidgeCV: (RidgeSimulator, {"alphas"}),
+    KernelRidge: (KernelRidgeSimulator, {"alpha", "kernel", "gamma"}),
+    RandomForestRegressor: (TreeSimulator, {"n_estimators", "max_depth", "n_jobs"}),
+    GradientBoostingRegressor: (TreeSimulator, {"n_estimators", "max_depth", "learning_rate"}),
 }
 
 
@@ -39,6 +46,8 @@ def simulator_for(estimator: Any) -> type[Simulator]:
     solvable = (
         changed <= honoured | {"random_state", "verbose"}
         and 0 < settings.get("C", 1) < math.inf
+        and np.min(settings.get("alpha", 1)) > 0
+        and settings.get("learning_rate", 1) > 0
         and settings.get("class_weight") in (None, "balanced")
         and settings.get("kernel") in (None, "linear", "rbf")
     )

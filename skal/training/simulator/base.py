@@ -17,12 +17,13 @@ class Simulator(ABC):
 
     Parameters
     ----------
-    estimator : classifier
+    estimator : classifier or regressor
     X : sequence of (rows, columns) arrays
         One for each task. Widths may differ.
     y : (tasks, rows)
-        Class codes below ``n_classes``.
+        Class codes below ``n_classes``, or standardised numbers.
     n_classes : int
+        0 for numbers.
     n_trainable : int
         Only rows before this one are ever trained on.
     """
@@ -31,7 +32,7 @@ class Simulator(ABC):
         self,
         estimator: Any,
         X: Sequence[NDArray[Any]],
-        y: Positions,
+        y: NDArray[Any],
         n_classes: int,
         n_trainable: int,
     ) -> None:
@@ -47,9 +48,14 @@ class Simulator(ABC):
         """Fit once for each entry of ``task``, on the rows in that line of ``train``.
 
         Returns ``(fits, classes, stop - start)`` logits for the rows from ``start`` to ``stop``.
-        A class with no training row gets ``ABSENT``; a lone class gets zero.
+        A class with no training row gets ``ABSENT``; a lone class gets zero. A regressor has one
+        output, its prediction.
         """
         labels, fits = self.y[task[:, None], train], np.arange(len(task))[:, None]
+        if not self.n_classes:
+            if train.shape[1] < 2:  # too few to fit, so it predicts the only label, or nothing
+                return np.repeat(labels.sum(axis=1)[:, None, None], stop - start, axis=2)
+            return self._solve(task, train, labels, 0, start, stop)
         present = np.zeros((len(task), self.n_classes), dtype=bool)
         present[fits, labels] = True
         if present.all():
@@ -81,7 +87,7 @@ class Simulator(ABC):
         self,
         task: Positions,
         train: Positions,
-        labels: Positions,
+        labels: NDArray[Any],
         n_classes: int,
         start: int,
         stop: int,

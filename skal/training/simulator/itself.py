@@ -1,4 +1,4 @@
-"""Any scikit-learn classifier, run as itself."""
+"""Any scikit-learn estimator, run as itself."""
 
 import warnings
 from collections.abc import Sequence
@@ -56,5 +56,7 @@ def _refit(
         try:
             model = fit_clone(estimator, X, y)
         except TooFewLabelsError:
-            return np.zeros((n_classes, len(rows)), dtype=np.float32)
+            return np.full((n_classes or 1, len(rows)), 0 if n_classes else y.mean(), np.float32)
+        if not n_classes:
+            return np.asarray(model.predict(rows), np.float32).reshape(1, -1)
         return adapt(model).logits(rows)[:, :n_classes].T.clip(-1000, 1000).astype(np.float32)
