@@ -5,7 +5,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from skal._arrays import Floats, Positions
-from skal.features import State
+from skal._checks import require
+from skal.features import PoolState
 from skal.features.sample import shortlist_and_sample
 from skal.features.units import are_embeddings
 from skal.inputs.rows import take
@@ -21,7 +22,7 @@ class _WorkingSet(NamedTuple):
     policy: Policy
     rows: Positions
     mass: Floats
-    state: State
+    state: PoolState
 
 
 class Picker:
@@ -29,6 +30,7 @@ class Picker:
 
     builder: ClassVar[type[StateBuilder]] = StateBuilder
     shipped: ClassVar[tuple[str, ...]] = ("default", "embeddings")  # the second, for embeddings
+    policy_target: ClassVar[str] = "classes"  # what the policies that it takes were trained for
 
     def __init__(
         self, request: Request, policy: PolicySource | None, features: Any, rng: np.random.Generator
@@ -77,11 +79,11 @@ class Picker:
             scores[group] = self._scores(policy, beside)[len(rows) :]
         return scores
 
-    def _scores(self, policy: Policy, state: State) -> Floats:
+    def _scores(self, policy: Policy, state: PoolState) -> Floats:
         """Score the state's pool rows."""
         return policy.score(state.observe())[0]
 
-    def _ask(self, state: State, row: int) -> None:
+    def _ask(self, state: PoolState, row: int) -> None:
         """Mark one of the state's pool rows as asked for."""
         state.ask(np.array([row]))
 
@@ -90,6 +92,11 @@ class Picker:
         for source in self._sources:
             policy = Policy.resolve(source)
             kind = policy.architecture.state
+            require(
+                kind.target == self.policy_target,
+                f"This policy was trained for {kind.target}, and the labels are "
+                f"{self._request.target.name}. Leave out `policy` to get the right one",
+            )
             rows, mass = shortlist_and_sample(
                 margins, kind.working_rows, self._rng, lambda rows: rows[seen.fresh(rows)]
             )
@@ -104,7 +111,7 @@ class Picker:
         return _WorkingSet(policy, rows, mass, state)
 
 
-def _temperature(state: State, n_pending: int, n_labelled: int) -> float:
+def _temperature(state: PoolState, n_pending: int, n_labelled: int) -> float:
     """Say how freely to sample from the policy; at zero, its favourite is picked.
 
     The policy's favourites are not a fair sample of the pool, and only labels can correct that. So

@@ -1,19 +1,21 @@
 """Build the policy's state from a user's rows and estimator."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skal._arrays import Floats, Positions
 from skal.encoding.encoders import check_encoder
 from skal.encoding.view import NumericView
-from skal.features import State
+from skal.features import PoolState
 from skal.features.top_two import ABSENT
 from skal.inputs.labels import encode
 from skal.inputs.rows import Rows, chunks, join, take
 from skal.strategy.request import Request
 
+Kind = TypeVar("Kind", bound=PoolState)
 MAX_LABELLED = 512
 SCREENED_ROWS = (1500, 5000)  # the fewest and the most
 SCREENING_COST = 1_000_000  # rows times labels
@@ -37,20 +39,10 @@ class StateBuilder:
         self.request, self._features, self._rng = request, features, rng
         rows, labels = request.labelled, request.labels
         if request.has_opinion and len(labels) == 0:
-            # The policy has never met a fitted classifier without labels: predictions stand in.
-            count = max(STAND_INS, len(request.estimator.classes_))
-            rows = take(request.pool, rng.choice(request.n_pool, count))
-            winners = request.estimator.logits(rows).argmax(axis=1)
-            labels = np.asarray(request.estimator.classes_)[winners]
-        codes, classes = encode(labels)
-        kept = _representatives(codes, limit, rng)
+            rows, labels = self._stand_ins()
+        codes, kept = self._encode(labels, limit)
         self._rows, self.codes = take(rows, kept), codes[kept]
         self.mass = np.full(len(kept), len(codes) / max(len(kept), 1), dtype=np.float32)
-
-        slots = {label: slot for slot, label in enumerate(classes.tolist())}
-        known = np.asarray(request.estimator.classes_).tolist() if request.has_opinion else []
-        self._slots = [slots.setdefault(label, len(slots)) for label in known]
-        self._n_classes = max(len(slots), 2)
 
     def margins(self) -> Floats:
         """Pass the pool through the estimator, a chunk at a time.
@@ -70,7 +62,7 @@ class StateBuilder:
             gaps[part] = request.target.certainty(request.estimator, rows).clip(None, 1e30)
         return gaps
 
-    def state(self, kind: type[State], view: NumericView, logits: Floats, mass: Floats) -> State:
+    def state(self, kind: type[Kind], view: NumericView, logits: Floats, mass: Floats) -> Kind:
         """Return a one-episode state of what `describe` gave. Rows beyond ``mass`` have none."""
         mass = np.r_[self.mass, mass]
         mass = np.pad(mass, (0, logits.shape[1] - len(mass)))
@@ -89,6 +81,21 @@ class StateBuilder:
             scores = self.request.estimator.logits(rows).T
             logits[self._slots] = np.maximum(scores - scores.max(axis=0), -100)
         return logits
+
+    def _stand_ins(self) -> tuple[Rows, NDArray[Any]]:
+        """Label a few rows by prediction: no policy has met a fitted model without labels."""
+        request, classes = self.request, np.asarray(self.request.estimator.classes_)
+        rows = take(request.pool, self._rng.choice(request.n_pool, max(STAND_INS, len(classes))))
+        return rows, classes[request.estimator.logits(rows).argmax(axis=1)]
+
+    def _encode(self, labels: NDArray[Any], limit: int) -> tuple[NDArray[Any], Positions]:
+        """Return the labels as the state takes them, and which of them to keep."""
+        request, (codes, classes) = self.request, encode(labels)
+        slots = {label: slot for slot, label in enumerate(classes.tolist())}
+        known = np.asarray(request.estimator.classes_).tolist() if request.has_opinion else []
+        self._slots = [slots.setdefault(label, len(slots)) for label in known]
+        self._n_classes = max(len(slots), 2)
+        return codes, _representatives(codes, limit, self._rng)
 
 
 def _representatives(codes: Positions, limit: int, rng: np.random.Generator) -> Positions:

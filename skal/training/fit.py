@@ -14,7 +14,7 @@ from skal._checks import require, require_count, require_extra, resolve_seed
 from skal.inputs.targets import BALANCED_SHARE
 from skal.policy import Policy, PolicySource
 from skal.policy.layers import initial_weights
-from skal.training.methods import find_method, seeded_estimators
+from skal.training.methods import find_method, method_for, seeded_estimators
 from skal.training.settings import TrainingSettings
 from skal.training.tables import Datasets, read_tables
 
@@ -39,22 +39,23 @@ def fit_policy(
 ) -> Policy:
     """Train a query policy by simulated labelling on data sets whose labels are known.
 
-    A look-ahead warm start comes first, then multi-task REINFORCE or, for embeddings, evolution
-    strategies. Needs the ``train`` extra.
+    A look-ahead warm start comes first, then multi-task REINFORCE or, for embeddings and
+    regression, evolution strategies. Needs the ``train`` extra.
 
     Parameters
     ----------
     datasets : list of (X, y), or dict of name to (X, y)
-        Numeric tables of any widths and classes, with no missing values. The names are recorded
-        in the policy.
-    estimator : classifier or list of classifiers, optional
-        What the picks should help. Each batch of episodes uses one of a list. `SVC`,
-        `LogisticRegression`, `RandomForestClassifier` and `FewLabelClassifier` run on fast solvers,
-        and any other as itself. By default, a mix of the first two; logistic regressions for
-        embeddings; or the paper's class-balanced linear SVM for its methods.
-    method : {"default", "embeddings", "mlp-gal", "single-rl"}
-        The network, and the defaults of the arguments below. The last two are Pang et al.'s, with
-        and without the meta-network. They take the tables as they are: scale columns to [0, 1].
+        Numeric tables of any widths, with no missing values, and classes or numbers for ``y``. The
+        names are recorded in the policy.
+    estimator : classifier, regressor, or a list of either, optional
+        What the picks should help. Each batch of episodes uses one of a list. The manual lists
+        those that run on fast solvers; any other runs as itself. By default, logistic regressions
+        and SVMs; only the first for embeddings; ridge, kernel ridge, a forest and boosting for
+        regression; or the paper's class-balanced linear SVM for its methods.
+    method : {"default", "embeddings", "regression", "mlp-gal", "single-rl"}
+        The network, and the defaults of the arguments below. With a regressor, "default" means
+        "regression". The last two are Pang et al.'s, with and without the meta-network. They take
+        the tables as they are: scale columns to [0, 1].
     budget : int
         Picks in an episode.
     n_iter : int
@@ -62,12 +63,12 @@ def fit_policy(
     random_state : int or None
         One seed gives one policy, on one machine with one number of threads.
     n_warm_iter : int, optional
-        Iterations of the warm start. By default half of ``n_iter``, or a tenth for embeddings, but
-        none when ``policy`` is given or for the paper's methods.
-    reward : {"blend", "accuracy", "balanced_accuracy"} or callable, optional
+        Iterations of the warm start. By default half of ``n_iter``, a tenth for embeddings or 0.3
+        for regression, but none when ``policy`` is given or for the paper's methods.
+    reward : {"blend", "accuracy", "balanced_accuracy", "r2"} or callable, optional
         The test metric to raise. "blend" is 0.7 accuracy + 0.3 balanced accuracy. A callable is
-        given ``(y_true, y_pred)`` as class codes 0, 1, ..., and higher must be better. By default
-        "blend", or "accuracy" for the paper's methods.
+        given ``(y_true, y_pred)`` as class codes 0, 1, ... or standardised numbers, and higher must
+        be better. By default "blend", "r2" for regression, or "accuracy" for the paper's methods.
     discount : float, optional
         From 0 to 1: the weight of a test score falls by this factor with each later refit. By
         default 0.9, or 0.99 for the paper's methods. Evolution strategies count all scores alike.
@@ -101,12 +102,14 @@ def fit_policy(
     """
     require_train_extra()
     from skal.training.evolution import Evolution
+    from skal.training.number_tasks import NumberSampler
     from skal.training.optimiser import check_device
     from skal.training.reinforce import Reinforce
     from skal.training.tasks import TaskSampler
     from skal.training.trainer import train
     from skal.training.warm_start import WarmStart
 
+    method = method_for(method, estimator)
     defaults, seed = find_method(method), resolve_seed(random_state)
     settings = settings or defaults.settings
     estimator = defaults.estimators if estimator is None else estimator
@@ -119,13 +122,15 @@ def fit_policy(
         n_warm_iter = int(n_iter * defaults.warm_share) if policy is None else 0
     require_count("n_warm_iter", n_warm_iter, 0)
     require(0 <= discount <= 1, f"discount must be from 0 to 1, not {discount!r}")
+    target = defaults.settings.architecture.state.target
+    rewards = ["r2"] if target == "numbers" else list(BALANCED_SHARE)
     require(
-        callable(reward) or reward in BALANCED_SHARE,
-        f"reward must be one of {list(BALANCED_SHARE)} or a callable, not {reward!r}",
+        callable(reward) or reward in rewards,
+        f"reward must be one of {rewards} or a callable, not {reward!r}",
     )
     if budget > settings.pool_size // 2:
         settings = replace(settings, pool_size=2 * budget)
-    tables = read_tables(datasets, min_rows=2 * (budget + 4))
+    tables = read_tables(datasets, min_rows=2 * (budget + 4), target=target)
     estimators = seeded_estimators(estimator, tables[0], seed)
 
     rng = np.random.default_rng(seed)
@@ -133,6 +138,11 @@ def fit_policy(
         start = Policy(settings.architecture, initial_weights(settings.architecture, rng))
     else:
         start = Policy.resolve(policy)
+    require(
+        start.architecture.state.target == target,
+        f"The method {method!r} is for {target}, and the network of `policy` or `settings` is "
+        f"for {start.architecture.state.target}",
+    )
     record = {
         "datasets": [table.name for table in tables],
         "estimators": [repr(model) for model in estimators],
@@ -146,7 +156,7 @@ def fit_policy(
         "settings": {k: v for k, v in asdict(settings).items() if k != "architecture"},
     }
 
-    sampler = TaskSampler(tables, estimators, budget, settings, rng)
+    sampler = (NumberSampler if target == "numbers" else TaskSampler)(tables, estimators, budget, settings, rng)
     shared = start.architecture, sampler, reward, discount, device
     search = Evolution if settings.jitter else Reinforce
     stages = (partial(WarmStart, *shared), n_warm_iter), (partial(search, *shared), n_iter)

@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.svm import SVC
 
 from skal._checks import require
 from skal.encoding.scaling import unit_columns
-from skal.inputs.estimators import TooFewLabelsError, check_classifier, fit_clone, seeded_clone
-from skal.policy import MLPGAL, SingleRL, WideNetwork
-from skal.training.settings import EMBEDDING_SITUATIONS, Situation, TrainingSettings
+from skal.inputs.estimators import TooFewLabelsError, check_estimator, fit_clone, is_regressor, seeded_clone
+from skal.policy import MLPGAL, NumberNetwork, SingleRL, WideNetwork
+from skal.training.settings import EMBEDDING_SITUATIONS, NUMBER_SITUATIONS, Situation, TrainingSettings
 from skal.training.tables import Table
 
 
@@ -75,9 +77,28 @@ _EMBEDDINGS = TrainingSettings(
     warm_entropy_weight=0.2,
     warm_replay=8,
 )
+_REGRESSORS = (
+    RidgeCV(tuple(10 ** (half / 2) for half in range(-4, 7))),
+    KernelRidge(0.2, kernel="rbf"),
+    RandomForestRegressor(24),
+    GradientBoostingRegressor(n_estimators=24, learning_rate=0.25),
+)
+_REGRESSION = replace(
+    _EMBEDDINGS,
+    situations=NUMBER_SITUATIONS,
+    architecture=NumberNetwork(),
+    pool_size=288,
+    test_size=384,
+    learning_rate=0.004,
+    jitter=0.06,
+    warm_tasks=4,
+    warm_learning_rate=0.003,
+    warm_entropy_weight=0.15,
+)
 METHODS = {
     "default": Method(_MIX, "blend", 0.9, 0.5, TrainingSettings()),
     "embeddings": Method(_PROBES, "blend", 0.8, 0.1, _EMBEDDINGS),
+    "regression": Method(_REGRESSORS, "r2", 0.8, 0.3, _REGRESSION),
     "mlp-gal": Method((_LINEAR_SVM,), "accuracy", 0.99, 0.0, _MLP_GAL),
     "single-rl": Method((_LINEAR_SVM,), "accuracy", 0.99, 0.0, _SINGLE_RL),
 }
@@ -87,6 +108,12 @@ def find_method(name: str) -> Method:
     """Look a method up, or list those that there are."""
     require(name in list(METHODS), f"method must be one of {list(METHODS)}, not {name!r}")
     return METHODS[name]
+
+
+def method_for(name: str, estimator: Any) -> str:
+    """Read "default" as "regression" where the estimator is a regressor."""
+    is_numeric = estimator is not None and any(map(is_regressor, _listed(estimator)))
+    return "regression" if name == "default" and is_numeric else name
 
 
 def method_settings(method: str) -> TrainingSettings:
@@ -103,11 +130,19 @@ def method_settings(method: str) -> TrainingSettings:
 
 def seeded_estimators(estimator: Any, table: Table, seed: int) -> list[Any]:
     """Clone the estimators, and seed those that have no seed so that the run repeats."""
-    models = estimator if isinstance(estimator, list | tuple) else [estimator]
+    models = _listed(estimator)
     require(models, "estimator is an empty list")
-    rows = np.union1d(np.unique(table.y, return_index=True)[1], np.arange(min(len(table.y), 100)))
+    firsts = np.unique(table.y, return_index=True)[1][: table.n_classes or 2]
+    rows = np.union1d(firsts, np.arange(min(len(table.y), 100)))
     X = unit_columns(table.X[rows])  # on raw columns, one linear SVM can take hours
     for model in models:  # the batched solvers would not notice a setting that is invalid
+        if is_regressor(check_estimator(model)) == bool(table.n_classes):
+            wanted = "classifier" if table.n_classes else "regressor"
+            raise TypeError(f"This training needs a {wanted}, and {model!r} is not one.")
         with suppress(TooFewLabelsError), warnings.catch_warnings(action="ignore"):
-            fit_clone(check_classifier(model), X, table.y[rows])
+            fit_clone(model, X, table.y[rows])
     return [seeded_clone(model, seed) for model in models]
+
+
+def _listed(estimator: Any) -> list[Any]:
+    return list(estimator) if isinstance(estimator, list | tuple) else [estimator]

@@ -1,9 +1,9 @@
 """Draw the starts of regression episodes, from tables and from synthetic targets."""
 
 import numpy as np
-from sklearn.preprocessing import scale
 
 from skal._arrays import Floats, Positions
+from skal.training.classifier import synthetic
 from skal.training.settings import Situation
 from skal.training.tables import Table, some_columns
 from skal.training.tasks import ATTEMPTS, Tasks, TaskSampler
@@ -47,44 +47,21 @@ class NumberSampler(TaskSampler):
         mass = np.full(min(len(pool), size), max(len(pool) / size, 1))
         rows = np.r_[labelled, np.resize(pool, size), np.resize(np.arange(split, len(y)), test_size)]
         mass = np.r_[np.ones(n_labelled), mass, np.zeros(size - len(mass))]
-        return X[rows], scale(y)[rows].astype(np.float32), mass.astype(np.float32)
+        y = (y[rows] - y.mean()) / y.std()
+        return X[rows], y.astype(np.float32), mass.astype(np.float32)
 
 
 def vary_numbers(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Make a fresh problem: predict the target, another column, or a synthetic function."""
-    kind = rng.choice(["own", "column", "synthetic", "all synthetic"], p=[0.5, 0.15, 0.25, 0.1])
-    if kind == "all synthetic":
-        X = _synthetic_rows(len(y), rng)
-    column = rng.integers(X.shape[1])
-    if kind == "column" and len(np.unique(X[:, column])) > 20:
+    """Make a fresh problem: predict the target, another column or a rule, or make a table up."""
+    kind = rng.choice(["own", "column", "rule", "synthetic"], p=[0.5, 0.17, 0.2, 0.13])
+    column, width = rng.integers(X.shape[1]), int(rng.choice(MAX_WIDTHS))
+    if kind == "synthetic":
+        X, y = synthetic.number_table(len(y), int(rng.integers(2, width)), rng)
+    elif kind == "column" and len(np.unique(X[:, column])) > 20:
         X, y = np.c_[np.delete(X, column, axis=1), y], X[:, column]
-    X = some_columns(X, int(rng.choice(MAX_WIDTHS)), rng)
+    X = some_columns(np.nan_to_num(X), width, rng)
     X = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12)
-    return X, _synthetic_target(X, rng) if "synthetic" in kind else y
-
-
-def _synthetic_rows(n_rows: int, rng: np.random.Generator) -> Floats:
-    """Draw correlated columns, some of them skewed and some of them indicators."""
-    width, rank = rng.integers(3, 25), rng.integers(1, 8)
-    shared = rng.normal(size=(n_rows, rank)) @ rng.normal(size=(rank, width)) / np.sqrt(rank)
-    X = shared + rng.normal(size=shared.shape) * rng.uniform(0.2, 1.5, width)
-    kinds = rng.choice(3, width, p=[0.6, 0.2, 0.2])
-    return np.choose(kinds, [X, np.exp(X / 2), X > rng.uniform(0, 2, width)])
-
-
-def _synthetic_target(X: Floats, rng: np.random.Generator) -> Floats:
-    """Add up lines, bends, steps and products of a few columns, with uneven noise and skew."""
-    X, y = X.clip(-4, 4), np.zeros(len(X))
-    used = rng.choice(X.shape[1], rng.integers(2, 9))
-    for _ in range(rng.integers(2, 10)):
-        a, b = X[:, rng.choice(used, 2)].T - rng.normal(0, 0.6, (2, 1))
-        terms = a, a, a + b, a.clip(0), np.tanh(2 * a), a > 0, a * b, np.sin(2 * a), a * (b > 0)
-        term = terms[rng.integers(len(terms))]
-        y += rng.normal() * term / (term.std() + 0.1)
-    unevenness = np.exp(rng.uniform(0, 0.5) * rng.random() * X[:, rng.choice(used)])
-    noise = rng.standard_t(rng.choice([4, 30, 30]), len(y)) * unevenness
-    y = y / (y.std() + 1e-9) + np.exp(rng.uniform(-2.5, 0)) * noise
-    return np.exp(rng.uniform(0.2, 0.7) * (y / y.std()).clip(-4, 4)) if rng.random() < 0.3 else y
+    return X, synthetic.measure_by_rule(X, rng) if kind == "rule" else y
 
 
 def _spread_out(X: Floats, count: int, rng: np.random.Generator) -> Positions:

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from skal._arrays import Floats, Positions
-from skal.inputs.targets import Target
+from skal.inputs.targets import Classes
 
 Reward = str | Callable[[NDArray[Any], NDArray[Any]], float]
 LEAST_R2 = -0.5  # or one wild extrapolation would outweigh many tasks
@@ -20,7 +20,7 @@ class Scorer:
     def __init__(self, reward: Reward, y: NDArray[Any]) -> None:
         self._reward, self._y = reward, y
         if isinstance(reward, str) and reward != "r2":
-            self._row_weights = np.stack([Target().reward_weights(one, reward) for one in y])
+            self._row_weights = np.stack([Classes().reward_weights(one, reward) for one in y])
 
     def __call__(self, task: Positions, logits: Floats) -> Floats:
         """Return one score for each fit in ``logits``, ``(fits, classes, rows)``."""

@@ -1,4 +1,4 @@
-"""Training data sets, and the many classification problems that each one can give."""
+"""Training data sets, and the many problems that each one can give."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from skal._arrays import Floats, Positions
 from skal._checks import require
 from skal.inputs.labels import encode
 from skal.inputs.rows import aligned
-from skal.inputs.targets import Target
+from skal.inputs.targets import Classes, Numbers
 
 Datasets = Iterable[tuple[Any, Any]] | Mapping[str, tuple[Any, Any]]
 Read = TypeVar("Read")
@@ -26,13 +26,13 @@ class Table:
 
     name: str
     X: Floats
-    y: NDArray[Any]  # class codes, or standardised numbers
+    y: NDArray[Any]  # class codes, or numbers from -1 to 1
     n_classes: int  # 0 for numbers
 
 
-def read_tables(datasets: Datasets, min_rows: int) -> list[Table]:
-    """Check users' tables."""
-    return read_each(datasets, lambda name, X, y: _read_table(name, X, y, min_rows))
+def read_tables(datasets: Datasets, min_rows: int, target: str = "classes") -> list[Table]:
+    """Check users' tables, whose ``target`` is "classes" or "numbers"."""
+    return read_each(datasets, lambda name, X, y: _read_table(name, X, y, min_rows, target))
 
 
 def read_each(datasets: Datasets, read: Callable[[str, Any, Any], Read]) -> list[Read]:
@@ -49,15 +49,20 @@ def read_each(datasets: Datasets, read: Callable[[str, Any, Any], Read]) -> list
     return results
 
 
-def _read_table(name: str, X: Any, y: Any, min_rows: int) -> Table:
+def _read_table(name: str, X: Any, y: Any, min_rows: int, target: str) -> Table:
     y = aligned(y, X, "labels")
     X = check_array(X, accept_sparse=True, dtype=np.float64, input_name="X")
     require(X.shape[0] * X.shape[1] <= MAX_CELLS, f"it has more than {MAX_CELLS:,} cells")
-    y, classes = encode(Target().read(y, X))
-    require(len(classes) > 1, "it has only one class")
+    X = X.toarray() if sparse.issparse(X) else X
+    y = (Numbers() if target == "numbers" else Classes()).read(y, X)
     require(len(y) >= min_rows, f"it has {len(y)} rows, and this budget needs {min_rows}")
+    if target == "numbers":
+        require(y.min() < y.max(), "its target never varies")
+        return Table(name, X, y / np.abs(y).max(), 0)
+    y, classes = encode(y)
+    require(len(classes) > 1, "it has only one class")
     require(2 * len(classes) <= len(y) - min_rows + 4, "it has too many classes for its rows")
-    return Table(name, X.toarray() if sparse.issparse(X) else X, y, len(classes))
+    return Table(name, X, y, len(classes))
 
 
 def vary(

@@ -9,9 +9,9 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.svm import SVC
 
-from skal.models import FewLabelClassifier
+from skal.models import FewLabelClassifier, FewLabelRegressor
 from skal.training.simulator.base import Simulator
-from skal.training.simulator.few_label import FewLabelSimulator
+from skal.training.simulator.few_label import FewLabelNumberSimulator, FewLabelSimulator
 from skal.training.simulator.trees import TreeSimulator
 from skal.training.simulator.ridge import KernelRidgeSimulator, RidgeSimulator
 from skal.training.simulator.itself import ItselfSimulator
@@ -26,6 +26,7 @@ _SOLVERS: dict[type, tuple[type[Simulator], set[str]]] = {
     LogisticRegression: (LogisticSimulator, {"C", "tol", "class_weight", "max_iter"}),
     RandomForestClassifier: (TreeSimulator, {"n_estimators", "n_jobs"}),
     FewLabelClassifier: (FewLabelSimulator, {"encoder", "weights"}),
+    FewLabelRegressor: (FewLabelNumberSimulator, {"encoder", "weights"}),
     Ridge: (RidgeSimulator, {"alpha"}),
     RidgeCV: (RidgeSimulator, {"alphas"}),
     KernelRidge: (KernelRidgeSimulator, {"alpha", "kernel", "gamma"}),
