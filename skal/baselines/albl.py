@@ -49,6 +49,8 @@ class ALBL(RankingStrategy):
     (5,)
     """
 
+    serves = ("classes",)
+
     def __init__(
         self, horizon: int = 20, features: Any = None, random_state: int | None = 0
     ) -> None:

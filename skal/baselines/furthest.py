@@ -34,30 +34,38 @@ class FurthestFirst(RankingStrategy):
         self.random_state = random_state
 
     def _score(self, request: Request) -> Floats:
-        return Points(request, self.features, self._rng(request, "sample")).score(nearest_distance)
+        points = Points(request, self.features, self._rng(request, "sample"))
+        placed = (self._place(request, points, rows) for rows in points.groups())
+        return np.concatenate([self._nearest(request, *pair) for pair in placed])
 
     def _choose(self, request: Request, seen: SeenRows, count: int) -> tuple[Positions, Floats]:
         rng = self._rng(request, "ties")
         points = Points(request, self.features, self._rng(request, "sample"))
         # Distances only shrink, so in a large pool the batch lies among the rows furthest now.
         large = request.n_pool > MAX_ROWS
-        promise = points.score(nearest_distance) if large else np.zeros(request.n_pool)
+        promise = self._score(request) if large else np.zeros(request.n_pool)
         picks: list[int] = []
         scores: list[float] = []
         while len(picks) < count and len(rows := best_fresh(promise, seen, MAX_ROWS, rng)):
-            labelled, placed = points.place(np.r_[rows, seen.pending[-MAX_ROWS:]])
+            labelled, placed = self._place(request, points, np.r_[rows, seen.pending[-MAX_ROWS:]])
             candidates, pending = np.split(placed, [len(rows)])
-            distance = nearest_distance(np.r_[labelled, pending], candidates)
+            distance = self._nearest(request, np.r_[labelled, pending], candidates)
             wanted = min(count - len(picks), len(rows))
             for _ in range(wanted):
                 (best,) = ranked(distance, rng, 1)
                 picks.append(rows[best])
                 scores.append(distance[best])
-                to_pick = nearest_distance(candidates[[best]], candidates)
+                to_pick = self._nearest(request, candidates[[best]], candidates)
                 distance = np.minimum(distance, to_pick)
                 distance[best] = -1
             seen.add(np.array(picks[-wanted:]))
         return np.array(picks, dtype=np.intp), np.array(scores, dtype=float)
+
+    def _place(self, request: Request, points: Points, rows: Positions) -> tuple[Floats, Floats]:
+        return points.place(rows)
+
+    def _nearest(self, request: Request, asked: Floats, candidates: Floats) -> Floats:
+        return nearest_distance(asked, candidates)
 
 
 def nearest_distance(labelled: Floats, candidates: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from skal._arrays import Floats, Positions
 from skal.baselines.points import MAX_ROWS, Points, squared_distances
 from skal.baselines.ranking import RankingStrategy, best_fresh, ranked
-from skal.inputs.estimators.scores import top_gap
+from skal.baselines.simple import MEASURES, mean_doubt
 from skal.inputs.rows import take
 from skal.strategy.request import Request
 from skal.strategy.seen_rows import SeenRows
@@ -18,7 +18,8 @@ class Herding(RankingStrategy):
 
     Row i gains ``mean_j doubt_j * max(k(i, j) - k(nearest label, j), 0)``. The doubt is one less
     the gap between the two highest posteriors, and ``k`` is a Gaussian kernel whose squared width
-    is the pool's variance. A batch is greedy, a row at a time.
+    is the pool's variance. A batch is greedy, a row at a time. With tags the doubt is the mean of
+    theirs, and with numbers all rows count alike.
 
     Parameters
     ----------
@@ -41,8 +42,8 @@ class Herding(RankingStrategy):
 
     def _score(self, request: Request) -> Floats:
         points, doubt = self._targets(request)
-        groups = np.array_split(np.arange(request.n_pool), -(-request.n_pool // MAX_ROWS))
-        return np.concatenate([doubt @ _uncovered(points, rows, rows[:0]) for rows in groups])
+        gains = (doubt @ _uncovered(points, rows, rows[:0]) for rows in points.groups())
+        return np.concatenate(list(gains))
 
     def _choose(self, request: Request, seen: SeenRows, count: int) -> tuple[Positions, Floats]:
         rng, (points, doubt) = self._rng(request, "ties"), self._targets(request)
@@ -69,8 +70,9 @@ class Herding(RankingStrategy):
         """Return the points, and the doubt of their sample's rows over how many there are."""
         points = Points(request, self.features, self._rng(request, "sample"), rescale=False)
         doubt: Floats = np.ones(len(points.sample))
-        if request.has_opinion:
-            doubt -= top_gap(request.estimator.posteriors(take(request.pool, points.sample)))
+        if request.has_opinion and request.target.name != "numbers":
+            posteriors = request.estimator.posteriors(take(request.pool, points.sample))
+            doubt = mean_doubt(request, MEASURES["margin"], posteriors)
         return points, doubt / len(doubt)
 
 

@@ -1,6 +1,5 @@
 """Labelled and pool rows as points, for the baselines that measure distances."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from skal._arrays import Floats, Positions
 from skal.encoding.encoders import check_encoder
 from skal.features.units import are_embeddings
-from skal.inputs.labels import encode
 from skal.inputs.rows import join, take
 from skal.strategy.request import Request
 
@@ -24,8 +22,6 @@ class Points:
     ----------
     kept : positions
         The labelled rows in use, in order: all of them or, past the limit, the latest and a sample.
-    codes
-        Their classes.
     sample : positions
         The pool rows that, with those, set the scale: all of a small pool.
     """
@@ -41,7 +37,6 @@ class Points:
             older, latest = np.split(self.kept, [-MAX_ROWS // 4])
             sample = rng.choice(older, MAX_ROWS - len(latest), replace=False)
             self.kept = np.r_[np.sort(sample), latest]
-        self.codes = encode(request.labels[self.kept])[0]
         self.sample = np.arange(request.n_pool)
         if request.n_pool > MAX_ROWS:
             self.sample = rng.choice(request.n_pool, MAX_ROWS // 4, replace=False)
@@ -60,11 +55,10 @@ class Points:
         points = np.nan_to_num(view.vectors) if as_given else view.columns.astype(float)
         return points[:n], points[n + positions] if whole else points[measured:]
 
-    def score(self, rule: Callable[[Floats, Floats], Floats]) -> Floats:
-        """Apply ``rule(labelled, candidates)`` to the whole pool."""
+    def groups(self) -> list[Positions]:
+        """Split the whole pool into runs that can each be placed at once."""
         n_pool = self._request.n_pool
-        groups = np.array_split(np.arange(n_pool), -(-n_pool // MAX_ROWS))
-        return np.concatenate([rule(*self.place(group)) for group in groups])
+        return np.array_split(np.arange(n_pool), -(-n_pool // MAX_ROWS))
 
 
 def squared_distances(some: Floats, others: Floats) -> Floats:

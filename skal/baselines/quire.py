@@ -1,6 +1,5 @@
 """QUIRE (Huang, Jin and Zhou, NIPS 2010)."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from skal._arrays import Floats, Positions
 from skal._checks import require
 from skal.baselines.points import Points, squared_distances
 from skal.baselines.ranking import RankingStrategy
+from skal.inputs.labels import encode
 from skal.strategy.request import Request
 
 
@@ -36,6 +36,8 @@ class QUIRE(RankingStrategy):
     array([1])
     """
 
+    serves = ("classes",)
+
     def __init__(
         self,
         gamma: float | None = None,
@@ -52,7 +54,8 @@ class QUIRE(RankingStrategy):
         require(self.ridge > 0, f"ridge must be above 0, not {self.ridge!r}")
         require(self.gamma is None or self.gamma > 0, f"gamma must be above 0, not {self.gamma!r}")
         points = Points(request, self.features, self._rng(request, "sample"))
-        return points.score(partial(quire, codes=points.codes, gamma=self.gamma, ridge=self.ridge))
+        settings = encode(request.labels[points.kept])[0], self.gamma, self.ridge
+        return np.concatenate([quire(*points.place(rows), *settings) for rows in points.groups()])
 
 
 def quire(

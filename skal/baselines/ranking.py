@@ -23,7 +23,10 @@ class RankingStrategy(PoolStrategy):
         picks, scores = seen.top_up(picks, scores, count, np.zeros(request.n_pool))
         # Rows that the estimator refuses must fail before they are labelled.
         if request.has_opinion and not self._scores_by_estimator:
-            request.estimator.logits(take(request.pool, picks))
+            model = request.estimator
+            (model.predict if request.target.name == "numbers" else model.logits)(
+                take(request.pool, picks)
+            )
         return picks, scores
 
     def _choose(self, request: Request, seen: SeenRows, count: int) -> tuple[Positions, Floats]:

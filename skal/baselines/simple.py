@@ -1,5 +1,6 @@
 """Random and uncertainty sampling."""
 
+import inspect
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy.special import entr
 from skal._arrays import Floats
 from skal._checks import require
 from skal.baselines.ranking import RankingStrategy
-from skal.inputs.estimators import Adapter
+from skal.inputs.estimators import Adapter, unwrapped
+from skal.inputs.estimators.parts import final_step
 from skal.inputs.estimators.scores import top_gap
 from skal.inputs.rows import Rows, chunks, take
 from skal.strategy.request import Request
@@ -45,7 +47,10 @@ class RandomSampling(RankingStrategy):
 
 
 class UncertaintySampling(RankingStrategy):
-    """Pick the rows that the classifier is least sure of, or random ones until it is fitted.
+    """Pick the rows that the estimator is least sure of, or random ones until it is fitted.
+
+    With tags, a row's doubt is the mean of its tags'. With numbers it is the standard deviation, so
+    the regressor needs ``predict(X, return_std=True)``.
 
     Parameters
     ----------
@@ -76,13 +81,27 @@ class UncertaintySampling(RankingStrategy):
             self.measure in list(MEASURES),
             f"measure must be one of {list(MEASURES)}, not {self.measure!r}",
         )
+        if request.target.name == "numbers":
+            model = final_step(unwrapped(request.estimator))
+            require(
+                "return_std" in inspect.signature(model.predict).parameters,
+                f"{type(model).__name__} has no uncertainty of its own (predict takes no "
+                "return_std). MetaRLQueryStrategy, QueryByBagging and LCMD need none",
+            )
         scores: Floats = np.zeros(request.n_pool)
         if request.has_opinion:
-            for part in chunks(request.pool, request.n_pool, len(request.estimator.classes_)):
-                scores[part] = self._doubt(request.estimator, take(request.pool, part))
+            n_outputs = len(getattr(request.estimator, "classes_", [0]))
+            for part in chunks(request.pool, request.n_pool, n_outputs):
+                scores[part] = self._doubt(request, take(request.pool, part))
         return scores
 
-    def _doubt(self, model: Adapter, rows: Rows) -> Floats:
+    def _doubt(self, request: Request, rows: Rows) -> Floats:
+        model: Adapter = request.estimator
+        if request.target.name == "numbers":
+            deviations = np.ravel(model.reader.predict(rows, return_std=True)[1])
+            return np.nan_to_num(deviations / (np.abs(request.labels).max(initial=0) or 1))
+        if request.target.name == "tags":
+            return mean_doubt(request, MEASURES[self.measure], model.posteriors(rows))
         if self.measure == "margin" and not model.has_probabilities:
             return 1 / (1 + top_gap(model.decisions(rows)))
         posterior = model.posteriors(rows)
@@ -93,3 +112,11 @@ class UncertaintySampling(RankingStrategy):
         if len(saturated) and model.has_probabilities and model.has_decisions:
             doubt[saturated] -= 1e-4 * np.log1p(top_gap(model.decisions(take(rows, saturated))))
         return doubt
+
+
+def mean_doubt(request: Request, measure: Callable[[Floats], Floats], posteriors: Floats) -> Floats:
+    """Apply one of `MEASURES` to each row's classes, or to each of its tags as a yes or a no."""
+    if request.target.name != "tags":
+        return measure(posteriors)
+    doubts = measure(np.c_[posteriors.ravel(), 1 - posteriors.ravel()])
+    return np.asarray(doubts.reshape(posteriors.shape).mean(axis=1))

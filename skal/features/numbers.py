@@ -6,7 +6,16 @@ from where the regressor disagrees with their forecast.
 
 import math
 
-from skal._arrays import Array, as_float, namespace, normalise, positions, spread, standardise, total
+from skal._arrays import (
+    Array,
+    as_float,
+    namespace,
+    normalise,
+    positions,
+    spread,
+    standardise,
+    total,
+)
 from skal.features.coverage import Coverage
 from skal.features.forecast import ridge_inverse
 from skal.features.processes import Processes
@@ -91,7 +100,9 @@ class NumberState(PoolState):
 
         shares = normalise(xp.ones_like(labels))
         noise, closeness = total(errors**2, shares) + 1e-3, near[labelled] ** 3
-        hardness = (((errors**2 / noise)[:, None] @ closeness)[:, 0] + 0.5) / (closeness.sum(1) + 0.5)
+        hardness = (((errors**2 / noise)[:, None] @ closeness)[:, 0] + 0.5) / (
+            closeness.sum(1) + 0.5
+        )
         doubts = xp.stack([xp.ones_like(hardness), hardness], axis=1)  # as in GAINS
 
         kernels = xp.stack([even @ even.mT + 1, near + (points / 2) @ points.mT], axis=1)

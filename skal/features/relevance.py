@@ -5,7 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from skal._arrays import TINY, Array, Floats, as_float, namespace, normalise, spread, standardise, total
+from skal._arrays import (
+    TINY,
+    Array,
+    Floats,
+    as_float,
+    namespace,
+    normalise,
+    spread,
+    standardise,
+    total,
+)
 from skal.encoding.scaling import unit_columns
 from skal.features.forecast import ridge_inverse
 from skal.features.units import same_unit_columns
@@ -63,7 +73,7 @@ class Relevance:
         self.points = repeat(_shortened(centred / xp.sqrt(variances.sum(-1)[..., None] + TINY)))
 
     def place(self, guess: Array, trust: float) -> Array:
-        """Stretch each column by its effect on ``(episodes, rows)`` guesses, which join the columns.
+        """Stretch each column by its effect on ``(episodes, rows)`` guesses, and append those.
 
         With a ``trust`` of 0 all columns count alike, and with 1 only by their effects.
         """

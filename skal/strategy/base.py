@@ -1,11 +1,12 @@
 """The interface, and the input handling, that all pool strategies share."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
 from skal._arrays import Floats, Positions
+from skal._checks import require
 from skal._threads import one_blas_thread
 from skal.inputs.learners import Learned, read_learner
 from skal.strategy.request import Request, check_batch, check_request
@@ -13,6 +14,8 @@ from skal.strategy.request import Request, check_batch, check_request
 
 class PoolStrategy(BaseEstimator, ABC):
     """Base class of strategies that pick rows from a pool. They keep nothing between calls."""
+
+    serves: ClassVar[tuple[str, ...]] = ("classes", "numbers", "tags")
 
     @one_blas_thread()
     def __call__(
@@ -22,7 +25,7 @@ class PoolStrategy(BaseEstimator, ABC):
 
         Parameters
         ----------
-        learner : ActiveLearner, modAL learner or Committee, or classifier
+        learner : ActiveLearner, modAL learner or Committee, or estimator
         X_pool, n_instances, exclude
             As in `query`.
 
@@ -31,7 +34,7 @@ class PoolStrategy(BaseEstimator, ABC):
         positions, scores : ndarray of shape (n_instances,)
             The picks in order, and the score of each when it was picked.
         """
-        request = check_request(read_learner(learner), X_pool)
+        request = self._request(learner, X_pool)
         return self._checked_pick(request, n_instances, exclude)
 
     @one_blas_thread()
@@ -48,8 +51,9 @@ class PoolStrategy(BaseEstimator, ABC):
 
         Parameters
         ----------
-        estimator : classifier or Pipeline
-            With ``predict_proba`` or ``decision_function``. It may be unfitted, and is not changed.
+        estimator : classifier, regressor or Pipeline
+            A classifier needs ``predict_proba`` or ``decision_function``. It may be unfitted, and
+            is not changed.
         X_pool : array, list, sparse matrix, data frame or series
         X_labeled, y_labeled : optional
             The rows labelled so far, and their labels. Picks are better with them.
@@ -62,7 +66,7 @@ class PoolStrategy(BaseEstimator, ABC):
         ndarray of shape (n_instances,)
             Distinct positions in ``X_pool``, in the order picked.
         """
-        request = check_request(Learned(estimator, X_labeled, y_labeled), X_pool)
+        request = self._request(Learned(estimator, X_labeled, y_labeled), X_pool)
         return self._checked_pick(request, n_instances, exclude)[0]
 
     @one_blas_thread()
@@ -72,9 +76,21 @@ class PoolStrategy(BaseEstimator, ABC):
         """Score every row of the pool as the next single pick; higher is better.
 
         The top rows often resemble each other, so use `query` for a batch. The parameters are the
-        same as there.
+        same as there, and a learner may stand for the estimator and its labels.
         """
-        return self._score(check_request(Learned(estimator, X_labeled, y_labeled), X_pool))
+        is_alone = X_labeled is None and y_labeled is None
+        learner = estimator if is_alone else Learned(estimator, X_labeled, y_labeled)
+        return self._score(self._request(learner, X_pool))
+
+    def _request(self, learner: Any, X_pool: Any) -> Request:
+        learned = learner if isinstance(learner, Learned) else read_learner(learner)
+        request = check_request(learned, X_pool)
+        require(
+            request.target.name in self.serves,
+            f"{type(self).__name__} is for {' or '.join(self.serves)}, and the labels are "
+            f"{request.target.name}. MetaRLQueryStrategy takes any",
+        )
+        return request
 
     def _checked_pick(self, request: Request, count: int, exclude: Any) -> tuple[Positions, Floats]:
         return self._pick(request, count, check_batch(request.n_pool, count, exclude))

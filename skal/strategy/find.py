@@ -43,6 +43,7 @@ class FindClass(PoolStrategy):
     [7, 7, 7, 7, 7]
     """
 
+    serves = ("classes",)
     reads_whole_pool = True  # a sample would hide most of a rare class
 
     def __init__(self, label: Any, random_state: int | None = 0) -> None:

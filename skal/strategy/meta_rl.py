@@ -6,13 +6,14 @@ import numpy as np
 
 from skal._arrays import Floats, Positions
 from skal._checks import resolve_seed
-from skal.inputs.targets import Target
+from skal.inputs.targets import Numbers, Target
 from skal.policy import PolicySource
 from skal.strategy.base import PoolStrategy
+from skal.strategy.numbers import NumberPicker
 from skal.strategy.picker import Picker
 from skal.strategy.request import Request
 
-PICKERS: dict[type[Target], type[Picker]] = {}  # for targets other than classes
+PICKERS: dict[type[Target], type[Picker]] = {Numbers: NumberPicker}  # `Picker` serves classes
 
 
 class MetaRLQueryStrategy(PoolStrategy):
@@ -24,7 +25,8 @@ class MetaRLQueryStrategy(PoolStrategy):
     ----------
     policy : str, path or Policy, optional
         The name of a shipped policy, a policy file, or the result of `fit_policy`. Without one,
-        ``"default"`` picks among tables, and ``"embeddings"`` among embeddings.
+        ``"default"`` picks among tables, ``"embeddings"`` among embeddings, and ``"regression"``
+        for a regressor.
     features : transformer or callable, optional
         Turns rows into the vectors in which the policy measures distances, such as embeddings. It
         is given a few hundred rows a query, and a thousand more if it makes embeddings. An

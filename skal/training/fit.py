@@ -156,7 +156,9 @@ def fit_policy(
         "settings": {k: v for k, v in asdict(settings).items() if k != "architecture"},
     }
 
-    sampler = (NumberSampler if target == "numbers" else TaskSampler)(tables, estimators, budget, settings, rng)
+    sampler = (NumberSampler if target == "numbers" else TaskSampler)(
+        tables, estimators, budget, settings, rng
+    )
     shared = start.architecture, sampler, reward, discount, device
     search = Evolution if settings.jitter else Reinforce
     stages = (partial(WarmStart, *shared), n_warm_iter), (partial(search, *shared), n_iter)

@@ -13,9 +13,20 @@ from sklearn.svm import SVC
 
 from skal._checks import require
 from skal.encoding.scaling import unit_columns
-from skal.inputs.estimators import TooFewLabelsError, check_estimator, fit_clone, is_regressor, seeded_clone
+from skal.inputs.estimators import (
+    TooFewLabelsError,
+    check_estimator,
+    fit_clone,
+    is_regressor,
+    seeded_clone,
+)
 from skal.policy import MLPGAL, NumberNetwork, SingleRL, WideNetwork
-from skal.training.settings import EMBEDDING_SITUATIONS, NUMBER_SITUATIONS, Situation, TrainingSettings
+from skal.training.settings import (
+    EMBEDDING_SITUATIONS,
+    NUMBER_SITUATIONS,
+    Situation,
+    TrainingSettings,
+)
 from skal.training.tables import Table
 
 

@@ -45,7 +45,9 @@ class NumberSampler(TaskSampler):
         labelled = _spread_out(X[:split], n_labelled, rng)
         pool = np.delete(np.arange(split), labelled)
         mass = np.full(min(len(pool), size), max(len(pool) / size, 1))
-        rows = np.r_[labelled, np.resize(pool, size), np.resize(np.arange(split, len(y)), test_size)]
+        rows = np.r_[
+            labelled, np.resize(pool, size), np.resize(np.arange(split, len(y)), test_size)
+        ]
         mass = np.r_[np.ones(n_labelled), mass, np.zeros(size - len(mass))]
         y = (y[rows] - y.mean()) / y.std()
         return X[rows], y.astype(np.float32), mass.astype(np.float32)

@@ -94,6 +94,7 @@ def vary_classes(y: Positions, n_classes: int, rng: np.random.Generator) -> Posi
 
 
 def some_columns(X: Floats, width: int, rng: np.random.Generator) -> Floats:
+    """Keep up to ``width`` of the columns that vary, in random order."""
     varying = np.flatnonzero((X[:200] != X[0]).any(axis=0))
     return X[:, rng.permutation(varying)[:width]] if len(varying) else X
 

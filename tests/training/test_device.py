@@ -38,7 +38,7 @@ def test_the_imitation_catches_a_stray_tensor():
         torch.ones(2, device="cpu") + torch.from_numpy(np.ones(2))
 
 
-@pytest.mark.parametrize("method", ["default", "embeddings", "mlp-gal", "single-rl"])
+@pytest.mark.parametrize("method", ["default", "embeddings", "regression", "mlp-gal", "single-rl"])
 def test_training_keeps_its_tensors_on_the_device(method, monkeypatch):
     mode, descend = SecondDevice(), Optimiser.descend
 

@@ -4,7 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.svm import SVC
@@ -12,11 +16,11 @@ from sklearn.svm import SVC
 from skal.models import FewLabelClassifier, FewLabelRegressor
 from skal.training.simulator.base import Simulator
 from skal.training.simulator.few_label import FewLabelNumberSimulator, FewLabelSimulator
-from skal.training.simulator.trees import TreeSimulator
-from skal.training.simulator.ridge import KernelRidgeSimulator, RidgeSimulator
 from skal.training.simulator.itself import ItselfSimulator
 from skal.training.simulator.logistic import LogisticSimulator
+from skal.training.simulator.ridge import KernelRidgeSimulator, RidgeSimulator
 from skal.training.simulator.svm import SVMSimulator
+from skal.training.simulator.trees import TreeSimulator
 
 __all__ = ["Simulator", "simulator_for"]
 

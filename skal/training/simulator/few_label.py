@@ -12,9 +12,9 @@ from skal.models.architecture import softmax
 from skal.models.blend import fit_placed
 from skal.models.encoding import Encoding
 from skal.models.experts import Placed
-from skal.models.weights import ClassifierWeights, RegressorWeights
 from skal.models.numbers.round import NumberRound
 from skal.models.numbers.task import NumberTask, Unit
+from skal.models.weights import ClassifierWeights, RegressorWeights
 from skal.training.simulator.base import Simulator, logits_from_posteriors
 
 

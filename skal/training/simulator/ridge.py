@@ -36,7 +36,9 @@ class RidgeSimulator(Simulator):
         slopes = (y @ X) * inverses  # (fits, penalties, axes)
         leverages = inverses @ (X * X).mT + 1 / train.shape[1]
         errors = (y - slopes @ X.mT) / (1 - leverages).clip(1e-12)
-        slopes = slopes[np.arange(len(task)), (errors**2).sum(axis=2).argmin(axis=1), None] @ axes.mT
+        slopes = (
+            slopes[np.arange(len(task)), (errors**2).sum(axis=2).argmin(axis=1), None] @ axes.mT
+        )
         predictions = slopes.astype(np.float32) @ self._X[task, start:stop].mT
         return np.asarray(predictions + (level - slopes @ centre.mT), np.float32)
 

@@ -56,7 +56,9 @@ class TreeSimulator(Simulator):
         for fit, t in enumerate(task):
             columns = self._by_column[t, : self._widths[t]]
             examples = columns.take(train[fit], axis=1), slots[fit], amounts[fit]
-            _vote(*examples, self._rules, self._tries[t], self._seeds[t], columns, start, votes[fit])
+            _vote(
+                *examples, self._rules, self._tries[t], self._seeds[t], columns, start, votes[fit]
+            )
         votes *= self._rules.learning_rate or 1 / self._rules.n_trees
         return logits_from_posteriors(votes) if n_classes else votes + np.float32(level)[:, None]
 
