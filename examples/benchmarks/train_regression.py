@@ -14,6 +14,7 @@ from train_default import train
 
 STAGES = {
     "warm-start": {"method": "regression", "budget": 30, "n_iter": 0, "n_warm_iter": 120},
+    "evolution": {"method": "regression", "budget": 40, "n_iter": 500},
 }
 
 

@@ -54,8 +54,8 @@ class QUIRE(RankingStrategy):
         require(self.ridge > 0, f"ridge must be above 0, not {self.ridge!r}")
         require(self.gamma is None or self.gamma > 0, f"gamma must be above 0, not {self.gamma!r}")
         points = Points(request, self.features, self._rng(request, "sample"))
-        settings = encode(request.labels[points.kept])[0], self.gamma, self.ridge
-        return np.concatenate([quire(*points.place(rows), *settings) for rows in points.groups()])
+        codes, placed = encode(request.labels[points.kept])[0], map(points.place, points.groups())
+        return np.concatenate([quire(*pair, codes, self.gamma, self.ridge) for pair in placed])
 
 
 def quire(

@@ -36,7 +36,7 @@ class Picker:
         self, request: Request, policy: PolicySource | None, features: Any, rng: np.random.Generator
     ) -> None:
         self._request, self._rng = request, rng
-        self._sources = self.shipped if policy is None else (policy,)
+        self._sources: tuple[PolicySource, ...] = self.shipped if policy is None else (policy,)
         self._builder = self.builder(request, features, rng)
 
     def pick(self, count: int, excluded: Positions) -> tuple[Positions, Floats]:

@@ -108,7 +108,7 @@ def test_a_file_with_zeroed_weights_is_refused(tmp_path, saved_again, start, siz
 
 def test_a_missing_file_lists_the_shipped_policies():
     with pytest.raises(
-        FileNotFoundError, match=r"'defualt'.*\['default', 'embeddings', 'mlp-gal'\]"
+        FileNotFoundError, match=r"'defualt'.*\['default', 'embeddings', 'mlp-gal', 'regression'\]"
     ):
         Policy.load("defualt")
 

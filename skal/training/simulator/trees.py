@@ -50,7 +50,7 @@ class TreeSimulator(Simulator):
         stop: int,
     ) -> Floats:
         votes = np.zeros((len(task), max(n_classes, 1), stop - start), dtype=np.float32)
-        level = 0 if n_classes else labels.mean(axis=1, keepdims=True)
+        level: Any = 0 if n_classes else labels.mean(axis=1, keepdims=True, dtype=np.float32)
         slots = labels if n_classes else np.zeros_like(train)
         amounts = (np.ones(train.shape) if n_classes else labels - level).astype(np.float32)
         for fit, t in enumerate(task):
@@ -60,7 +60,7 @@ class TreeSimulator(Simulator):
                 *examples, self._rules, self._tries[t], self._seeds[t], columns, start, votes[fit]
             )
         votes *= self._rules.learning_rate or 1 / self._rules.n_trees
-        return logits_from_posteriors(votes) if n_classes else votes + np.float32(level)[:, None]
+        return logits_from_posteriors(votes) if n_classes else votes + level[:, None]
 
 
 @njit(cache=True)
