@@ -19,7 +19,7 @@ from skal._arrays import (
 from skal.features.coverage import Coverage
 from skal.features.forecast import ridge_inverse
 from skal.features.processes import Processes
-from skal.features.relevance import Relevance, squared_distances, standard_columns
+from skal.features.relevance import Relevance, standard_columns
 from skal.features.state import Observation, PoolState
 
 KERNELS, COVERS, GAINS = ("linear", "curved"), ("near", "broad"), ("gain", "hard_gain")
@@ -95,25 +95,22 @@ class NumberState(PoolState):
         first, errors = self._first_forecast(labels)
         guess = 0.8 * predictions + 0.2 * first
         points = self._relevance.place(guess, trust=0.95 * n_labelled / (n_labelled + 8))
-        distances = squared_distances(points, points)
-        near = 1 / (1 + distances)
+        covers, kernels = _compare(even, points)
 
         shares = normalise(xp.ones_like(labels))
-        noise, closeness = total(errors**2, shares) + 1e-3, near[labelled] ** 3
+        noise, closeness = total(errors**2, shares) + 1e-3, covers[:, 0][labelled] ** 3
         hardness = (((errors**2 / noise)[:, None] @ closeness)[:, 0] + 0.5) / (
             closeness.sum(1) + 0.5
         )
         doubts = xp.stack([xp.ones_like(hardness), hardness], axis=1)  # as in GAINS
 
-        kernels = xp.stack([even @ even.mT + 1, near + (points / 2) @ points.mT], axis=1)
         self._processes = Processes(kernels, self._labelled, labels, NOISE)
         gaps = (first + self._processes.mean[:, 1]) / 2 - predictions
         self._processes.weigh(doubts * weights[:, None], weights, gaps)
 
-        covers = xp.stack([near, (1 - distances / 8).clip(0, None)], axis=1)
         self._coverage = Coverage(covers, 0, lambda array: array)
         if n_labelled:  # they do not all come first, once an episode is under way
-            cover = xp.max(self._coverage.kernels_of(self._labelled), axis=1)
+            cover = xp.max(self._coverage.kernels_of(self._labelled), axis=1).clip(0, None)
             cover[self._episodes, :, self._labelled] = 1
             self._coverage.cover = cover
         self._coverage.weigh(doubts, weights)
@@ -140,11 +137,38 @@ class NumberState(PoolState):
         """Regress with all columns alike. Also return the error on each label when left out."""
         xp, points = namespace(labels), self._relevance.points
         labelled = points[self._episodes, self._labelled]
-        kernel = (labelled @ points.mT + 1 + 1 / (1 + squared_distances(labelled, points))) / 2
+        spaces = _distance_factors(labelled)[0] @ _distance_factors(points)[1].mT
+        kernel = (labelled @ points.mT + 1 + 1 / spaces) / 2
         among = xp.take_along_axis(kernel, self._labelled[:, None], axis=-1)
         precision = ridge_inverse(among, FIRST_NOISE)
         duals = labels[:, None] @ precision
         return (duals @ kernel)[:, 0], duals[:, 0] / xp.linalg.diagonal(precision)
+
+
+def _compare(even: Array, points: Array) -> tuple[Array, Array]:
+    """Return ``(episodes, 2, rows, rows)`` for `COVERS`, and the same for `KERNELS`.
+
+    With d the distance between ``points``, near is ``1 / (1 + d^2)`` and broad ``1 - d^2 / 8``.
+    Linear is ``1 + even_i . even_j``, and curved is ``near + point_i . point_j / 2``. Passes over
+    these matrices are most of a query's time, so each comes from one product.
+    """
+    xp, (left, right) = namespace(points), _distance_factors(points)
+    ones = xp.ones_like(points[..., :1])
+    offset = xp.concat([0 * left[..., :-2], 9 * ones, 0 * ones], axis=-1)
+    covers = xp.stack([left, (offset - left) / 8], axis=1) @ right[:, None].mT
+    covers[:, 0] **= -1
+    factors = xp.stack([xp.concat([even, ones], axis=-1), points * 0.5**0.5], axis=1)
+    kernels = factors @ xp.asarray(factors.mT, copy=True)  # uncopied, NumPy takes a slower path
+    kernels[:, 1] += covers[:, 0]
+    return covers, kernels
+
+
+def _distance_factors(points: Array) -> tuple[Array, Array]:
+    """Return two forms of the points, whose products are one plus the squared distances."""
+    xp, squares = namespace(points), (points * points).sum(-1)[..., None]
+    ones = xp.ones_like(squares)
+    left = xp.concat([-2 * points, squares + 1, ones], axis=-1)
+    return left, xp.concat([points, ones, squares], axis=-1)
 
 
 def _unitless(labels: Array, predictions: Array) -> tuple[Array, Array]:

@@ -65,8 +65,8 @@ class Relevance:
         basis = xp.concat([lines, bends], axis=-1).mT
         weighted = basis * shares
         gram = weighted @ basis.mT
-        self._additive = repeat(ridge_inverse(gram, 0.1) @ weighted)
-        self._linear = repeat(ridge_inverse(gram[:, :width, :width], 0.002) @ weighted[:, :width])
+        self._weighted, self._additive = repeat(weighted), repeat(ridge_inverse(gram, 0.1))
+        self._linear = repeat(ridge_inverse(gram[:, :width, :width], 0.002))
         self._lines, self._bends, self._weights = repeat(lines), repeat(bends), repeat(weights)
         self._varying = repeat(as_float(variances > TINY))
         self.width = self._varying.sum(-1).clip(1, None)
@@ -78,7 +78,7 @@ class Relevance:
         With a ``trust`` of 0 all columns count alike, and with 1 only by their effects.
         """
         xp, width = namespace(guess), self._lines.shape[-1]
-        slopes = (self._additive @ guess[..., None]).mT
+        slopes = (self._additive @ (self._weighted @ guess[..., None])).mT
         effects = slopes[..., :width] * self._lines + slopes[..., width:] * self._bends
         variances = (self._weights[:, None] @ (effects * effects) + 1e-8) * self._varying
         shares = trust * normalise(variances) + (1 - trust) * normalise(self._varying)
@@ -89,16 +89,9 @@ class Relevance:
     def curvature(self, values: Array) -> Array:
         """Return the share of the spread of ``(episodes, rows)`` values that no plane explains."""
         centred = values - total(values, self._weights)
-        plane = (self._lines @ (self._linear @ centred[..., None]))[..., 0]
+        products = self._weighted[:, : self._lines.shape[-1]] @ centred[..., None]
+        plane = (self._lines @ (self._linear @ products))[..., 0]
         return spread(centred - plane, self._weights) / (spread(centred, self._weights) + 0.01)
-
-
-def squared_distances(some: Array, others: Array) -> Array:
-    """Return ``(..., some, others)`` squared distances, from a single matrix product."""
-    xp = namespace(some)
-    first, second = ((points * points).sum(-1)[..., None] for points in (some, others))
-    left = xp.concat([-2 * some, first, xp.ones_like(first)], axis=-1)
-    return left @ xp.concat([others, xp.ones_like(second), second], axis=-1).mT
 
 
 def _shortened(points: Array) -> Array:
