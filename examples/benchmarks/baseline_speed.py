@@ -17,6 +17,7 @@ from skactiveml import pool as peers
 from skactiveml.classifier import SklearnClassifier
 from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from skal import baselines, compare
 
@@ -69,6 +70,7 @@ def pairs() -> Iterator[tuple[str, int, str, Call, Call | None]]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    threadpool_limits(1)
     print("| skal's | Rows | ms | Peer | Peer, ms | Speed-up |\n" + "|---" * 6 + "|")
     for name, rows, peer, mine, rival in pairs():
         ours, *theirs = milliseconds(*filter(None, (mine, rival)))

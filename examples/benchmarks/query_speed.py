@@ -1,11 +1,13 @@
 """Time one query with nothing cached, beside peers and on awkward inputs.
 
-    python examples/benchmarks/query_speed.py
+    python examples/benchmarks/query_speed.py [--regression]
 
 Unless a line says otherwise: 50 columns, 50 labelled rows, two classes and logistic regression.
-Times are medians. Memory is the peak of what a query allocates.
+With ``--regression``, the peers are timed with ridge regression. Times are medians of CPU time on
+one thread. Memory is the peak of what a query allocates.
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -24,10 +26,12 @@ from modAL.batch import uncertainty_batch_sampling
 from modAL.models import ActiveLearner as ModalLearner
 from modAL.uncertainty import margin_sampling
 from scipy import sparse
-from skactiveml.pool import MaxHerding
+from skactiveml.pool import GreedySamplingTarget, MaxHerding
+from skactiveml.regressor import SklearnRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
 from skal import ActiveLearner, ActiveLearningClassifier, FewLabelClassifier, MetaRLQueryStrategy
 from skal.baselines import Herding
@@ -36,15 +40,15 @@ Call = Callable[[], object]
 rng = np.random.default_rng(0)
 
 
-def milliseconds(*calls: Call) -> np.ndarray:
+def milliseconds(*calls: Call, clock: Callable[[], float] = time.process_time) -> np.ndarray:
     """Time the calls in turn, and return each one's median."""
     laps: list[list[float]] = []
     while len(laps) < 3 or (np.sum(laps) < 3 and len(laps) < 100):
         laps.append([])
         for call in calls:
-            start = time.perf_counter()
+            start = clock()
             call()
-            laps[-1].append(time.perf_counter() - start)
+            laps[-1].append(clock() - start)
     return 1000 * np.median(laps, axis=0)
 
 
@@ -65,28 +69,58 @@ def learner(labelled: Any, classes: int = 2, estimator: Any = None) -> ActiveLea
     return ActiveLearner(estimator or LogisticRegression(), X_training=labelled, y_training=y)
 
 
+def regressor(labelled: np.ndarray) -> ActiveLearner:
+    y = labelled[:, :5].sum(axis=1) + rng.standard_normal(len(labelled))
+    return ActiveLearner(Ridge(), X_training=labelled, y_training=y)
+
+
+def one_pass(ours: ActiveLearner, pool: np.ndarray, batch: int) -> Call:
+    return partial(ours.estimator.predict, pool)
+
+
 def max_herding(ours: ActiveLearner, pool: np.ndarray, batch: int) -> Call:
     X, y = np.r_[pool, ours.X_training], np.r_[np.full(len(pool), np.nan), ours.y_training]
     return partial(MaxHerding(random_state=0).query, X, y, batch_size=batch)
 
 
+def greedy_sampling(ours: ActiveLearner, pool: np.ndarray, batch: int) -> Call:
+    X, y = np.r_[pool, ours.X_training], np.r_[np.full(len(pool), np.nan), ours.y_training]
+    fitted = SklearnRegressor(Ridge()).fit(X, y)
+    return partial(GreedySamplingTarget().query, X, y, fitted, fit_reg=False, batch_size=batch)
+
+
 def modal(strategy: Any, ours: ActiveLearner, pool: np.ndarray, batch: int) -> Call:
-    theirs = ModalLearner(LogisticRegression(), strategy, ours.X_training, ours.y_training)
+    """Give modAL classes: numbers become above or below the median."""
+    y = ours.y_training
+    y = y > np.median(y) if y.dtype.kind == "f" else y
+    theirs = ModalLearner(LogisticRegression(), strategy, ours.X_training, y)
     return partial(theirs.query, pool, n_instances=batch)
 
 
-def beside_peers() -> None:
+RANKED_BATCH = "modAL ranked batch", partial(modal, uncertainty_batch_sampling)
+FOR_CLASSES = [
+    ((1_000, 50), 1, "scikit-activeml MaxHerding", max_herding),
+    ((2_000, 384), 20, "scikit-activeml MaxHerding", max_herding),
+    ((2_000, 384), 20, "skal's `Herding`", partial(partial, Herding())),
+    ((10_000, 50), 20, *RANKED_BATCH),
+    ((100_000, 50), 20, *RANKED_BATCH),
+    ((1_000_000, 50), 20, "modAL margin sampling", partial(modal, margin_sampling)),
+]
+FOR_NUMBERS = [
+    ((1_000, 50), 1, "scikit-activeml MaxHerding", max_herding),
+    ((2_000, 384), 20, "scikit-activeml MaxHerding", max_herding),
+    ((10_000, 50), 1, "scikit-activeml GreedySamplingTarget", greedy_sampling),
+    ((10_000, 50), 20, "scikit-activeml GreedySamplingTarget", greedy_sampling),
+    ((100_000, 50), 20, *RANKED_BATCH),
+    ((1_000_000, 50), 20, "One pass of the regressor", one_pass),
+]
+
+
+def beside_peers(cases: list[Any], taught: Callable[[np.ndarray], ActiveLearner]) -> None:
     print("| Pool | Batch | Peer | Peer, ms | skal, ms | Speed-up | In turns | skal, MB |")
     print("|---" * 8 + "|")
-    for (rows, width), batch, name, peer in [
-        ((1_000, 50), 1, "scikit-activeml MaxHerding", max_herding),
-        ((2_000, 384), 20, "scikit-activeml MaxHerding", max_herding),
-        ((2_000, 384), 20, "skal's `Herding`", partial(partial, Herding())),
-        ((10_000, 50), 20, "modAL ranked batch", partial(modal, uncertainty_batch_sampling)),
-        ((100_000, 50), 20, "modAL ranked batch", partial(modal, uncertainty_batch_sampling)),
-        ((1_000_000, 50), 20, "modAL margin sampling", partial(modal, margin_sampling)),
-    ]:
-        pool, ours = table(rows, width), learner(table(50, width))
+    for (rows, width), batch, name, peer in cases:
+        pool, ours = table(rows, width), taught(table(50, width))
         query = partial(ours.query, pool, batch)
         rival = peer(ours, pool, batch)
         (theirs,), (mine,) = milliseconds(rival), milliseconds(query)
@@ -145,8 +179,14 @@ def awkward_cases(folder: Path) -> Iterator[tuple[str, Call]]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--regression", action="store_true")
     warnings.simplefilter("ignore")
-    beside_peers()
+    threadpool_limits(1)
+    if parser.parse_args().regression:
+        beside_peers(FOR_NUMBERS, regressor)
+        return
+    beside_peers(FOR_CLASSES, learner)
     print("\n| 100,000 rows and a batch of 20, but | ms | MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name, call in awkward_cases(Path(folder)):
@@ -155,7 +195,7 @@ def main() -> None:
     imports = [
         partial(subprocess.check_call, [sys.executable, "-c", f"import {m}"]) for m in modules
     ]
-    for module, spent in zip(modules, milliseconds(*imports), strict=True):
+    for module, spent in zip(modules, milliseconds(*imports, clock=time.perf_counter), strict=True):
         print(f"\nimport {module}: {spent:.0f} ms")
 
 

@@ -30,10 +30,11 @@ class RankingStrategy(PoolStrategy):
         return picks, scores
 
     def _choose(self, request: Request, seen: SeenRows, count: int) -> tuple[Positions, Floats]:
-        """Pick ``count`` fresh rows, or all there are, and record them as seen."""
+        """Pick ``count`` fresh rows, or all there are. Too few are recorded as seen."""
         scores = self._score(request)
         picks = best_fresh(scores, seen, count, self._rng(request, "ties"))
-        seen.add(picks)
+        if len(picks) < count:
+            seen.add(picks)
         return picks, scores[picks]
 
     def _rng(self, request: Request, purpose: str) -> np.random.Generator:
