@@ -32,27 +32,27 @@ from skal.inputs.estimators import (
     is_fitted,
     is_regressor,
     split_weights,
-    unwrapped,
 )
 from skal.inputs.examples import Examples, RepeatedRowWarning
-from skal.inputs.rows import Rows, aligned, as_rows, check_alike, column_names, take
+from skal.inputs.rows import Rows, as_rows, check_alike, column_names, take
 from skal.inputs.targets import Target, target_of
 from skal.models import FewLabelClassifier
 from skal.models.embedder import embedder_of
-from skal.saving import SavedLearner, Unsaved
-from skal.saving.encoders import check_encoders, with_exact_encoders
+from skal.saving import SavedLearner, as_setting
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import check_batch, check_pool
 
 
 class ActiveLearner(ClassifierMixin, BaseEstimator):
-    """Holds a classifier and its labels, and asks a strategy which rows to label next.
+    """Holds an estimator and its labels, and asks a strategy which rows to label next.
+
+    A regressor is taught numbers. A classifier is taught classes or tags, as its first labels are.
 
     Parameters
     ----------
-    estimator : classifier or Pipeline, optional
-        With ``predict_proba`` or ``decision_function``. The learner fits clones and never changes
-        it. The default is ``FewLabelClassifier()``.
+    estimator : classifier, regressor or Pipeline, optional
+        A classifier needs ``predict_proba`` or ``decision_function``. The learner fits clones and
+        never changes it. The default is ``FewLabelClassifier()``.
         One that is already fitted stays in use until a refit beats it.
     query_strategy : callable, optional
         A skal or modAL strategy. The default is ``MetaRLQueryStrategy()``.
@@ -63,8 +63,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    estimator : classifier
-        The latest fitted clone. It stays unfitted until the labels hold two classes.
+    estimator
+        The latest fitted clone. It stays unfitted until two labels differ.
     X_training, y_training
         Every row and label taught, in order, or `None` before the first.
 
@@ -175,8 +175,9 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X, y
-            The new rows and their labels. If both have a pandas index other than 0, 1, ..., they
-            are paired by it. A row with the index and values of an earlier one replaces that.
+            The new rows and their labels; tags are 0/1 columns, or a set for each row. If both have
+            a pandas index other than 0, 1, ..., they are paired by it. A row with the index and
+            values of an earlier one replaces that.
         refit : bool
             With `False` the labels are kept, and inform queries, but the estimator waits for the
             next `teach` or `fit`.
@@ -234,10 +235,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         If saving fails, a file already there is kept.
         """
         with self._lock:
-            estimator = with_exact_encoders(unwrapped(self.estimator), self._pool)
-            if self._is_pretrained:
-                estimator = Unsaved(f"a fitted {estimator!r}")
             data = self.X_training, self.y_training, self._weights, self._pool and self._pool.rows
+            estimator = as_setting(self.estimator, self._pool, self._is_pretrained)
         SavedLearner(estimator, self.query_strategy, self.random_state, *data).write(Path(path))
 
     @classmethod
@@ -260,17 +259,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             Also read a learner that skal 0.3 pickled. A pickle can run any code.
         """
         saved = SavedLearner.read(Path(path), allow_pickle)
-        if estimator is None and isinstance(saved.estimator, Unsaved):
-            raise ValueError(f"{path} could not hold {saved.estimator}; pass estimator.")
-        query_strategy = saved.query_strategy if query_strategy is None else query_strategy
-        if isinstance(query_strategy, Unsaved):
-            message = f"{path} could not hold {query_strategy}; pass query_strategy."
-            warnings.warn(f"{message} Until then the default picks.", stacklevel=2)
-            query_strategy = None
-        if estimator is None:
-            estimator = blank_clone(saved.estimator)
-            check_encoders(estimator, path)
-        learner = cls(estimator, query_strategy, random_state=saved.random_state)
+        settings = saved.settings(path, estimator, query_strategy)
+        learner = cls(*settings, random_state=saved.random_state)
         if saved.pool is not None:
             learner.set_pool(Pool(saved.pool, is_sample=True))
         if saved.labels is not None:
@@ -278,9 +268,13 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return learner
 
     @one_blas_thread()
-    def predict(self, X: Any) -> Any:
-        """Predict a class, a number or tags for each row. Tags come in the form taught."""
-        return self._model().predict(X)
+    def predict(self, X: Any, **predict_params: Any) -> Any:
+        """Predict a class, a number or tags for each row. Tags come in the form taught.
+
+        ``predict_params``, such as a Gaussian process's ``return_std``, go to the estimator.
+        """
+        model = self._model()
+        return (model.wrapped if predict_params else model).predict(X, **predict_params)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     @one_blas_thread()
@@ -294,14 +288,15 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return np.asarray(self.estimator.decision_function(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy, or R² for a regressor. Rows and labels are paired as in `teach`."""
-        rows = as_rows(X, "X")
-        labels, weights = self._target.read(y, rows), aligned(sample_weight, X, "weights")
-        return self._target.score(self._model(), X, labels, weights)
+        """Return the accuracy, R², or the share of rows whose tags are all right.
+
+        Rows and labels are paired as in `teach`.
+        """
+        return self._target.score(self._model(), X, y, sample_weight)
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The classes that predictions are among."""
+        """The classes, or the tags, that predictions are among."""
         return self._model().classes_
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -337,7 +332,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
 
     def _target_for(self, y: Any) -> Target:
         """Let the first labels decide between classes and tags."""
-        return target_of(self.estimator, y) if self.y_training is None else self._target
+        is_settled = self._is_pretrained or self.y_training is not None
+        return self._target if is_settled else target_of(self.estimator, y)
 
     def _examples(self) -> Examples:
         if self.y_training is None:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
+SHOWN = {"r2": "R²", "f1_micro": "micro F1", "f1_macro": "macro F1"}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
@@ -117,7 +119,7 @@ class Comparison:
             band = self.n_labels, mean - reach, mean + reach
             ax.fill_between(*band, color=lines[-1].get_color(), alpha=0.15, linewidth=0)
         ax.set_xlabel("Labels")
-        ax.set_ylabel(f"Test {metric}".replace("_", " "), parse_math=False)
+        ax.set_ylabel(f"Test {SHOWN.get(metric, metric)}".replace("_", " "), parse_math=False)
         ax.locator_params(axis="x", integer=True)
         ax.grid(alpha=0.3)
         add_legend(ax, lines, self.strategies, loc="lower right")

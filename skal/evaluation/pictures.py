@@ -13,6 +13,7 @@ from skal.features.histograms import BINS
 from skal.features.sample import shortlist_and_sample
 from skal.inputs.learners import Learned
 from skal.inputs.rows import Rows, cells, column_names, convert, take, width
+from skal.inputs.targets import Classes, Numbers, Tags
 from skal.strategy import MetaRLQueryStrategy, PoolStrategy
 from skal.strategy.request import Request, check_request
 from skal.strategy.state_builder import StateBuilder
@@ -34,6 +35,8 @@ def plot_picks(
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw a pool of two columns coloured by score, with the labels, the boundary and the picks.
+
+    For tags, each has its boundary. For a regressor, the lines are contours of its predictions.
 
     Parameters
     ----------
@@ -60,11 +63,11 @@ def plot_picks(
     dots = ax.scatter(x[order], y[order], c=scores[order], s=18, vmin=floor, linewidths=0)
     ax.figure.colorbar(dots, ax=ax, label="Score as the next pick", extend="min")
     handles, names = [], []
-    for label, marker in zip(np.unique(request.labels), cycle("s^DvPX")):
-        held = _coordinates(request.labelled)[request.labels == label]
+    for (name, members), marker in zip(_labelled_groups(request).items(), cycle("s^DvPX")):
+        held = _coordinates(request.labelled)[members]
         style: Any = {"s": 70, "c": "white", "marker": marker, "edgecolors": "black", "zorder": 3}
         handles.append(ax.scatter(held[:, 0], held[:, 1], **style))
-        names.append(f"Labelled {label}")
+        names.append(name)
     handles.append(ax.scatter(x[picks], y[picks], s=170, c="none", ec="crimson", lw=2, zorder=4))
     for turn, point in enumerate(pool[picks], 1):
         offset: Any = {"xytext": (7, 7), "textcoords": "offset points"}
@@ -98,6 +101,7 @@ def plot_embedding(
     from matplotlib.colors import PowerNorm
 
     request = check_request(Learned(estimator, X_labeled, y_labeled), X_pool)
+    require(isinstance(request.target, Classes), "The embedding is drawn for classes only")
     rng = np.random.default_rng(0)
     builder = StateBuilder(request, None, rng)
     rows, mass = shortlist_and_sample(builder.margins(), EMBEDDED_ROWS, rng)
@@ -128,7 +132,22 @@ def _coordinates(rows: Rows) -> Floats:
 
 def _draw_boundary(ax: "Axes", request: Request) -> None:
     xs, ys = np.meshgrid(np.linspace(*ax.get_xlim(), GRID), np.linspace(*ax.get_ylim(), GRID))
-    predicted = request.estimator.predict(convert(np.c_[xs.ravel(), ys.ravel()], request.pool))
-    for label in np.unique(predicted)[1:]:
-        region = (predicted == label).reshape(xs.shape)
-        ax.contour(xs, ys, region, [0.5], colors="grey", linewidths=1, zorder=0)
+    grid = convert(np.c_[xs.ravel(), ys.ravel()], request.pool)
+    style: Any = {"colors": "grey", "linewidths": 1, "zorder": 0}
+    if isinstance(request.target, Numbers):
+        ax.clabel(ax.contour(xs, ys, request.estimator.predict(grid).reshape(xs.shape), **style))
+        return
+    if isinstance(request.target, Tags):
+        regions = request.estimator.marks(grid).T
+    else:
+        predicted = request.estimator.predict(grid)
+        regions = predicted == np.unique(predicted)[1:, None]
+    for region in regions[regions.any(axis=1) & ~regions.all(axis=1)]:
+        ax.contour(xs, ys, region.reshape(xs.shape), [0.5], **style)
+
+
+def _labelled_groups(request: Request) -> dict[str, Any]:
+    """Name the groups of labelled rows that get a marker each, with a mask for each."""
+    if isinstance(request.target, Classes):
+        return {f"Labelled {one}": request.labels == one for one in np.unique(request.labels)}
+    return {"Labelled": np.ones(len(request.labels), dtype=bool)} if len(request.labels) else {}

@@ -24,7 +24,6 @@ class Splitter:
         n_initial: int | None,
     ) -> None:
         self._codes = strata
-        require(strata.any(), "y needs at least two classes")
         require(isinstance(test_size, Real), f"test_size must be a number, not {test_size!r}")
         share = test_size / len(strata) if isinstance(test_size, Integral) else test_size
         require(0 < share < 1, f"test_size must leave some of the {len(strata)} rows on each side")
@@ -34,7 +33,7 @@ class Splitter:
         self._n_test = np.minimum(np.maximum(np.round(share * counts), 1), counts - 1)
         require(
             (self._n_test > 0).sum() > 1,
-            "y needs two classes that have two rows or more, not counting copies",
+            "y needs two classes, or other strata, that have two rows or more, not counting copies",
         )
         self._pool_size, self._one_of_each = pool_size, n_initial is None
         self.n_initial = int(strata.max()) + 1 if n_initial is None else n_initial

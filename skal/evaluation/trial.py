@@ -72,7 +72,8 @@ class Protocol:
             left = np.delete(left, picks)
             model = learner.estimator
             if not is_fitted(model):
-                model = target_of(model).constant_model(np.asarray(learner.y_training))
+                target = target_of(model, learner.y_training)
+                model = target.constant_model(target.read(learner.y_training, learner.X_training))
             curve.append(dict(self.scorer(model, X_test, y_test)))
         return curve
 

@@ -158,6 +158,12 @@ def as_sets(marks: Marks, names: list[Any]) -> TagSets:
     return np.fromiter(rows, dtype=object, count=len(marks))
 
 
+def as_names(names: list[Any]) -> NDArray[Any]:
+    """Return tags as an array for ``classes_``. A frame's names may be of several types."""
+    is_plain = {type(name) for name in names} in ({str}, {int})
+    return np.array(names) if is_plain else np.fromiter(names, dtype=object, count=len(names))
+
+
 def _as_set(tags: Any) -> frozenset[Any]:
     require(
         isinstance(tags, _COLLECTIONS),

@@ -1,5 +1,6 @@
 """What is predicted: a class, a number or tags. The loops ask a target all about labels."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -29,7 +30,7 @@ from skal.inputs.labels import (
     check_none_missing,
     encode,
 )
-from skal.inputs.rows import Rows
+from skal.inputs.rows import Rows, aligned, as_rows
 from skal.inputs.tags import Marks, TagForm, are_tags, as_marks
 
 Labels = NDArray[Any]
@@ -40,19 +41,16 @@ BALANCED_SHARE = {"blend": 0.3, "accuracy": 0.0, "balanced_accuracy": 1.0}
 NUMBER_STRATA, ROWS_IN_STRATUM = 5, 4
 
 
-class Target:
+class Target(ABC):
     """A kind of label. A new kind implements this, and joins `target_of`."""
 
     name: ClassVar[str]  # for messages
     metric: ClassVar[str]  # the scorer by which learning curves are measured
     needs: ClassVar[str]  # what `can_fit` asks for
 
-    def __new__(cls, *arguments: Any) -> Any:  # noqa: D102
-        return super().__new__(Classes if cls is Target else cls)  # until training/ names Classes
-
+    @abstractmethod
     def read(self, y: Any, X: Rows) -> Labels:
         """Return a checked copy of the labels of ``X``."""
-        raise NotImplementedError
 
     def read_partial(self, y: Any, X: Rows) -> Labels:
         """Like `read`, but only the shape is checked, and labels may be missing."""
@@ -70,17 +68,17 @@ class Target:
         """Append labels."""
         return np.concatenate([old, new])
 
+    @abstractmethod
     def strata(self, labels: Labels) -> Positions:
         """Return each row's group, from 0, for a split to keep in proportion."""
-        raise NotImplementedError
 
     def can_fit(self, labels: Labels) -> bool:
         """Say whether the labels give a model anything to learn."""
         return bool((labels != labels[:1]).any())
 
+    @abstractmethod
     def constant_model(self, labels: Labels) -> Any:
         """Return the model that stands in until one is fitted. It ignores the rows."""
-        raise NotImplementedError
 
     def has_opinion(self, model: Adapter) -> bool:
         """Say whether a fitted model can tell rows apart."""
@@ -90,13 +88,17 @@ class Target:
         """Say how sure the model is of each row, from 0 up. Most regressors cannot say."""
         return np.zeros(X.shape[0])
 
+    @abstractmethod
     def merits(self, model: Adapter, X: Rows, labels: Labels) -> Floats:
         """Say how well the model predicts each row; higher is better."""
-        raise NotImplementedError
 
-    def score(self, model: Adapter, X: Rows, labels: Labels, weights: Any = None) -> float:
-        """Return what scikit-learn's estimators of this kind do from ``score``."""
-        raise NotImplementedError
+    def score(self, model: Adapter, X: Any, y: Any, weights: Any = None) -> float:
+        """Return what scikit-learn's ``score`` does: by default, the share of rows wholly right."""
+        y, weights = aligned(y, X, "labels"), aligned(weights, X, "weights")
+        return float(self._score(model, X, y, weights))
+
+    def _score(self, model: Adapter, X: Any, y: Any, weights: Any) -> Any:
+        return accuracy_score(y, model.predict(X), sample_weight=weights)
 
     def reward_weights(self, labels: Labels, reward: str) -> Floats:
         """Return what a right prediction of each row adds to a reward in `BALANCED_SHARE`."""
@@ -146,10 +148,6 @@ class Classes(Target):
         """Return 1 for a right prediction, and 0 for a wrong one."""
         return np.asarray(model.predict(X) == labels, dtype=float)
 
-    def score(self, model: Adapter, X: Rows, labels: Labels, weights: Any = None) -> float:
-        """Return the accuracy."""
-        return float(accuracy_score(labels, model.predict(X), sample_weight=weights))
-
     def reward_weights(self, labels: Labels, reward: str) -> Floats:
         """Blend equal weights for rows with equal weights for classes."""
         _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -168,7 +166,7 @@ class Numbers(Target):
 
     def strata(self, labels: Labels) -> Positions:
         """Group rows by quantile, so that both sides of a split span the range."""
-        count = int(np.clip(len(labels) // ROWS_IN_STRATUM, 1, NUMBER_STRATA))
+        count = int(np.clip(len(labels) // ROWS_IN_STRATUM, 2, NUMBER_STRATA))
         ranks = np.argsort(np.argsort(labels, kind="stable"))
         return ranks * count // len(labels)
 
@@ -180,9 +178,8 @@ class Numbers(Target):
         """Return the absolute errors, negated."""
         return np.asarray(-np.abs(model.predict(X) - labels))
 
-    def score(self, model: Adapter, X: Rows, labels: Labels, weights: Any = None) -> float:
-        """Return R²."""
-        return float(r2_score(labels, model.predict(X), sample_weight=weights))
+    def _score(self, model: Adapter, X: Any, y: Any, weights: Any) -> Any:
+        return r2_score(y, model.predict(X), sample_weight=weights)
 
 
 @dataclass(frozen=True)
@@ -243,9 +240,9 @@ class Tags(Target):
         predicted = self.form.read(model.predict(X), X)
         return -np.array([len(a ^ b) for a, b in zip(predicted, labels, strict=True)], dtype=float)
 
-    def score(self, model: Adapter, X: Rows, labels: Labels, weights: Any = None) -> float:
-        """Return the share of rows whose tags are all right."""
-        return float(np.average(self.merits(model, X, labels) == 0, weights=weights))
+    def _score(self, model: Adapter, X: Any, y: Any, weights: Any) -> Any:
+        labels = self.read(y, rows := as_rows(X, "X"))
+        return np.average(self.merits(model, rows, labels) == 0, weights=weights)
 
 
 def target_of(estimator: Any, y: Any = None) -> Target:

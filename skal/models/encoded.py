@@ -16,9 +16,9 @@ from skal.encoding.compaction import keep_columns
 from skal.encoding.encoders import Encode, fit_encoder
 from skal.encoding.pool import Pool
 from skal.encoding.vectoriser import Vectoriser
-from skal.inputs.estimators import adapt, fit_clone
-from skal.inputs.labels import as_labels
+from skal.inputs.estimators import adapt, blank_clone, check_classifier, fit_clone
 from skal.inputs.rows import Rows, as_rows
+from skal.inputs.targets import Tags, target_of
 
 
 class EncodedClassifier(ClassifierMixin, BaseEstimator):
@@ -43,6 +43,8 @@ class EncodedClassifier(ClassifierMixin, BaseEstimator):
     ['post', 'money']
     """
 
+    reads_tags = True  # in any form, so `fit_clone` passes them as they are
+
     def __init__(self, estimator: Any = None, encoder: Any = None) -> None:
         self.estimator = estimator
         self.encoder = encoder
@@ -55,9 +57,12 @@ class EncodedClassifier(ClassifierMixin, BaseEstimator):
         # No weight is learned for a word that no labelled row has, and those are most words.
         self.columns_ = np.unique(vectors.indices) if sparse.issparse(vectors) else None
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.estimator_ = fit_clone(
-            self._classifier(), self._used(vectors), as_labels(y, X), 0, weights
-        )
+        target = target_of(check_classifier(blank_clone(self._classifier())), y)
+        y = target.write(target.read(y, X))
+        self.estimator_ = fit_clone(self._classifier(), self._used(vectors), y, 0, weights)
+        self.__dict__.pop("tag_form_", None)
+        if isinstance(target, Tags):
+            self.tag_form_ = target.form
         self.classes_ = self.estimator_.classes_
         return self
 
@@ -66,7 +71,7 @@ class EncodedClassifier(ClassifierMixin, BaseEstimator):
         return (self.encode_ if X_pool is None else self._encoding(X_pool))(as_rows(X, "X"))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Predict a class for each row."""
+        """Predict a class, or tags, for each row."""
         return self._delegate("predict", X)
 
     @available_if(lambda self: hasattr(self._classifier(), "predict_proba"))

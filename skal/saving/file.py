@@ -1,6 +1,7 @@
 """Write and read the file. It is a NumPy archive, in which one array holds JSON."""
 
 import json
+import warnings
 import zipfile
 from io import BytesIO
 from pathlib import Path
@@ -10,8 +11,11 @@ import numpy as np
 
 from skal._checks import require
 from skal._files import check_destination, write_atomically
+from skal.encoding.pool import Pool
+from skal.inputs.estimators import blank_clone, unwrapped
+from skal.saving.encoders import check_encoders, with_exact_encoders
 from skal.saving.pickles import read_pickled_learner
-from skal.saving.settings import Settings
+from skal.saving.settings import Settings, Unsaved
 
 FORMAT_VERSION = 1
 SETTINGS = ("estimator", "query_strategy")  # which may be `Unsaved`
@@ -28,6 +32,20 @@ class SavedLearner(NamedTuple):
     labels: Any
     weights: dict[str, Any]
     pool: Any = None
+
+    def settings(self, path: object, estimator: Any, query_strategy: Any) -> tuple[Any, Any]:
+        """Return an estimator and a strategy: those given, or else those in the file."""
+        if estimator is None and isinstance(self.estimator, Unsaved):
+            raise ValueError(f"{path} could not hold {self.estimator}; pass estimator.")
+        query_strategy = self.query_strategy if query_strategy is None else query_strategy
+        if isinstance(query_strategy, Unsaved):
+            message = f"{path} could not hold {query_strategy}; pass query_strategy."
+            warnings.warn(f"{message} Until then the default picks.", stacklevel=3)
+            query_strategy = None
+        if estimator is None:
+            estimator = blank_clone(self.estimator)
+            check_encoders(estimator, path)
+        return estimator, query_strategy
 
     def write(self, path: Path) -> None:
         """Write the file. If that fails, one already there is left as it was."""
@@ -62,3 +80,9 @@ class SavedLearner(NamedTuple):
             )
         except _DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is not a saved learner: {error}") from error
+
+
+def as_setting(estimator: Any, pool: Pool | None, is_pretrained: bool) -> Any:
+    """Return what the file should hold of an estimator. No refit would restore a pretrained one."""
+    estimator = with_exact_encoders(unwrapped(estimator), pool)
+    return Unsaved(f"a fitted {estimator!r}") if is_pretrained else estimator

@@ -6,14 +6,16 @@ import numpy as np
 
 from skal._arrays import Floats, Positions
 from skal._checks import resolve_seed
-from skal.inputs.targets import Numbers, Target
+from skal.inputs.targets import Numbers, Tags, Target
 from skal.policy import PolicySource
 from skal.strategy.base import PoolStrategy
 from skal.strategy.numbers import NumberPicker
 from skal.strategy.picker import Picker
 from skal.strategy.request import Request
+from skal.strategy.tags import TagPicker
 
-PICKERS: dict[type[Target], type[Picker]] = {Numbers: NumberPicker}  # `Picker` serves classes
+# `Picker` itself serves classes.
+PICKERS: dict[type[Target], type[Picker]] = {Numbers: NumberPicker, Tags: TagPicker}
 
 
 class MetaRLQueryStrategy(PoolStrategy):

@@ -22,7 +22,7 @@ from skal.inputs.estimators.parts import (
 )
 from skal.inputs.estimators.scores import SMOOTHING
 from skal.inputs.rows import Rows, as_rows
-from skal.inputs.tags import Marks, TagForm, as_marks
+from skal.inputs.tags import Marks, TagForm, as_marks, as_names
 
 SURE = 30.0  # the decision value for a tag that every row has
 
@@ -56,7 +56,7 @@ class TagAdapter(Adapter):
         template: Any = None,
     ) -> None:
         self.wrapped, self.form, self.names = estimator, form, names
-        self.classes_ = np.array(names)
+        self.classes_ = as_names(names)
         self._shares, self._varied, self._template = shares, varied, template
         self._reader = rebuilt(estimator, lambda part, _: accept_new_categories(part))
         self._members = members and [
