@@ -103,7 +103,8 @@ class Round(ABC, Generic[AnyTask]):
             is_scouting = index < architecture.n_scouting
             layers = Layers(weights, index, task.is_broad)
             one = cls(layers, experts, task, before, min(size, n_scouted) if is_scouting else size)
-            before, one._work = one._findings(task) if is_scouting else None, None
+            before = one._findings(task) if is_scouting else None
+            one._work = None
             rounds.append(one)
         return rounds
 

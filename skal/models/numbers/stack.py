@@ -15,6 +15,7 @@ from skal.models.weights import RegressorWeights
 
 PENALTIES = (0.1, 100.0)  # for plentiful labels, and for many columns
 USUAL_TRUST = np.array([0.7, 0.025, 0.025, 0.25])
+MIN_HELD_OUT = 100  # fewer would weigh the members by luck
 PRIOR_LABELS = 30  # held-out labels that count as much as the blends' own spreads
 
 
@@ -24,7 +25,7 @@ class NumberStack:
     def __init__(
         self, trained: RegressorWeights, space: Space, rows: Blocks, y: Floats, weights: Floats
     ) -> None:
-        count, weights = n_held_out(len(y)), weights / weights.mean()
+        count, weights = max(n_held_out(len(y)), MIN_HELD_OUT), weights / weights.mean()
         held, kept = slice(count), slice(count, None)
 
         def fit_cell(near: Positions, is_local: bool) -> NumberBlend:
@@ -36,7 +37,7 @@ class NumberStack:
         means, spreads = self._opinions(rows[held])
         self._trust = _weigh((means - y[held, None]) * np.sqrt(weights[held, None]))
         self._stretch = _stretch(y[held] - means @ self._trust, spreads)
-        self._others = _fit_others(space, rows, y, weights)
+        self._others = _fit_others(space, rows, y, weights)  # they are quick to refit on all
 
     def estimates(self, rows: Blocks) -> Floats:
         """Return ``(rows, 3)``: the mean, and the spreads below and above it."""

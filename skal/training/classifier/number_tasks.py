@@ -52,9 +52,12 @@ class NumberTaskMaker(TaskMaker):
     def draw(self) -> Labelled:
         """Return shuffled rows and standardised targets. Some candidates' labels may be wrong."""
         rng, kind = self._rng, self._plan.kind
-        rows, y = {"table": self._table, "both": self._both}.get(kind, lambda: self._broad(kind))()
-        if kind == "table" and rng.random() < 0.04:
-            rows, y = self._with_rare_categories(rows, standardised(y))
+        if kind == "table":
+            rows, y = self._table()
+            if rng.random() < 0.04:
+                rows, y = self._with_rare_categories(rows, standardised(y))
+        else:
+            rows, y = self._both() if kind == "both" else self._broad(kind)
         y = standardised(standardised(y).clip(-10, 10))
         if rng.random() < 0.08:
             wrong = np.flatnonzero(
