@@ -4,7 +4,8 @@
 
 The folder holds CSV files with the class in the last column, or ``.npz`` files of embeddings with
 ``X`` and ``y``. If the only other column is ``text`` or ``picture``, it holds texts or the paths of
-pictures. A trial starts cold, on a pool of two thirds of up to 2,000 rows.
+pictures. A file of tags has a 0/1 column ``label:NAME`` for each, and is scored by micro and macro
+F1. A trial starts cold, on a pool of two thirds of up to 2,000 rows.
 """
 
 import argparse
@@ -24,11 +25,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from skal import ActiveLearner, EncodedClassifier, FewLabelClassifier, compare
-from skal.baselines import Herding, UncertaintySampling
+from skal.baselines import Herding, RandomSampling, UncertaintySampling
 from skal.encoding.pretrained import ImageEncoder, TextEncoder
 
 LABELS = np.array([10, 15, 20, 30, 40, 55, 75, 100, 140, 200])  # tripled for over 30 classes
@@ -36,7 +38,7 @@ MATCHED_AT = (30, 75, 200)
 MAX_ROWS = 2000
 
 
-def learners(X: Any) -> dict[str, ActiveLearner]:
+def learners(X: Any, y: np.ndarray) -> dict[str, ActiveLearner]:
     """Return skal's learners, whose names begin with that, and the rivals."""
     margin = UncertaintySampling("margin")
     ours = {"skal": ActiveLearner(), "skal's classifier, margin": ActiveLearner(None, margin)}
@@ -69,6 +71,14 @@ def learners(X: Any) -> dict[str, ActiveLearner]:
         remainder=OneHotEncoder(handle_unknown="ignore", max_categories=20),
         sparse_threshold=0,
     )
+    if y.ndim == 2:
+        each = OneVsRestClassifier(LogisticRegression(class_weight="balanced", tol=1e-3))
+        rivals = {"One-vs-rest": each, "Forest": RandomForestClassifier(50)}
+        random = RandomSampling()
+        return {"skal": ours["skal"], "skal's classifier, random": ActiveLearner(None, random)} | {
+            f"{name}, random": ActiveLearner(EncodedClassifier(model, columns), random)
+            for name, model in rivals.items()
+        }
     models = {
         "Logistic regression, margin": LogisticRegression(max_iter=300),
         "Forest, margin": RandomForestClassifier(50),
@@ -84,23 +94,25 @@ def read(path: Path) -> tuple[Any, np.ndarray]:
         with np.load(path) as file:
             return file["X"].astype(np.float32), file["y"]
     table = pd.read_csv(path)
+    if len((tags := table.filter(regex="^label:")).columns):
+        return table.drop(columns=tags.columns), tags.to_numpy()
     is_series = list(table)[:-1] in (["text"], ["picture"])
     return table.iloc[:, 0 if is_series else slice(-1)], pd.factorize(table.iloc[:, -1])[0]
 
 
 def trial(path: Path, seed: int) -> np.ndarray:
-    """Return ``(learners, counts of labels, 2)`` accuracies, plain and balanced, in points."""
+    """Return ``(learners, counts of labels, 2)`` scores, plain and balanced, in points."""
     warnings.simplefilter("ignore")
     X, y = read(path)
-    counts, size = LABELS * (3 if len(set(y)) > 30 else 1), min(len(y), MAX_ROWS)
+    counts, size = LABELS * (3 if len(np.unique(y)) > 30 else 1), min(len(y), MAX_ROWS)
     result = compare(
         X,
         y,
-        strategies=learners(X),
+        strategies=learners(X, y),
         budget=counts[-1],
         batch_size=np.diff(counts, prepend=0),
         n_trials=1,
-        scoring=["accuracy", "balanced_accuracy"],
+        scoring=["accuracy", "balanced_accuracy"] if y.ndim == 1 else ["f1_micro", "f1_macro"],
         n_initial=0,
         test_size=size // 3,
         pool_size=size - size // 3,
@@ -129,7 +141,7 @@ def report(names: list[str], curves: np.ndarray) -> None:
     """Print leads over the best rival. ``curves`` is ``(data, trials, learners, ...)``."""
     means = curves[..., 0].mean(axis=(0, 1))
     rival = max((at for at, name in enumerate(names) if "skal" not in name), key=means.sum(1).item)
-    print("| Learner | Accuracy | Lead | Balanced | At the end | Worst data set | Labels |")
+    print("| Learner | Score | Lead | Balanced | At the end | Worst data set | Labels |")
     print("|---|---|---|---|---|---|---|")
     for at, name in enumerate(names):
         lead = curves[:, :, at] - curves[:, :, rival]
@@ -144,9 +156,9 @@ def report(names: list[str], curves: np.ndarray) -> None:
         print(f"| {name} |", " | ".join(cells), "|")
 
 
-def plot(names: list[str], curves: np.ndarray, path: Path) -> None:
+def plot(names: list[str], curves: np.ndarray, score: str, path: Path) -> None:
     figure = Figure(figsize=(6.4, 3.8), dpi=130, layout="constrained")
-    axes = figure.add_subplot(xlabel="Labels", ylabel=f"Test accuracy, mean of {len(curves)} sets")
+    axes = figure.add_subplot(xlabel="Labels", ylabel=f"Test {score}, mean of {len(curves)} sets")
     for name, mean in zip(names, curves[..., 0].mean(axis=(0, 1)), strict=True):
         if not name.startswith("skal's"):
             axes.plot(LABELS, mean, "o-", label=name, linewidth=3 if name == "skal" else 1.5)
@@ -167,10 +179,11 @@ def main() -> None:
     seeds = range(args.first_seed, args.first_seed + args.trials)
     trials = Parallel(args.jobs)(delayed(trial)(path, seed) for path in paths for seed in seeds)
     curves = np.reshape(trials, (len(paths), args.trials, *trials[0].shape))
-    names = list(learners(read(paths[0])[0]))
+    X, y = read(paths[0])
+    names = list(learners(X, y))
     report(names, curves)
     if args.plot:
-        plot(names, curves, args.plot)
+        plot(names, curves, "accuracy" if y.ndim == 1 else "micro F1", args.plot)
 
 
 if __name__ == "__main__":
