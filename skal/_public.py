@@ -1,6 +1,6 @@
 """The names that `skal` itself offers."""
 
-from skal.classifier import ActiveLearningClassifier
+from skal.classifier import ActiveLearningClassifier, ActiveLearningRegressor
 from skal.encoding.pretrained import ImageEncoder, TextEncoder
 from skal.evaluation import Comparison, compare, plot_embedding, plot_picks
 from skal.labelling import Labeler, draw_audit, recall_bound, score_audit, stopping_signal
@@ -15,6 +15,7 @@ from skal.training.classifier import fit_classifier, fit_regressor
 __all__ = [
     "ActiveLearner",
     "ActiveLearningClassifier",
+    "ActiveLearningRegressor",
     "ClassifierWeights",
     "Comparison",
     "EncodedClassifier",
