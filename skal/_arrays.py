@@ -38,6 +38,8 @@ def as_float(mask: Any) -> Array:
 
 def is_below(low: Array, high: Array) -> Array:
     """Return ``low < high`` as floats. On torch, this beats a comparison and a cast."""
+    if isinstance(low, np.ndarray):
+        return (low < high).astype(np.float32)
     return (high * 2.0**70 - low * 2.0**70).clip(0, 1)
 
 

@@ -1,4 +1,4 @@
-"""Set the stream policy beside scikit-activeml's stream strategies, on a folder of tables.
+"""Set the stream policy beside scikit-activeml's stream strategies, on tables or embeddings.
 
     python examples/benchmarks/stream_rows.py FOLDER --estimator logistic --trials 10
 
@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from folders import Table, read_folder
+from folders import Table, read_embeddings, read_folder
 from joblib import Memory
 from scipy.special import softmax
 from skactiveml import stream as peers
@@ -32,7 +32,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from skal import ActiveLearner
+from skal import ActiveLearner, FewLabelClassifier
+from skal.features.units import are_embeddings
 from skal.stream import DQNStreamStrategy, QArchitecture, StreamPolicy
 
 RATE, MAX_ROWS, HELD_OUT = 0.1, 500, 50
@@ -43,7 +44,11 @@ PEERS = [
 ]
 Chooser = Callable[[Any, np.ndarray, int], int]
 """Given a learner, the rows to come and the first allowed, returns the first that it asks for."""
-read_once = cache(read_folder)
+
+
+@cache
+def read_once(folder: Path) -> dict[str, Table]:
+    return read_folder(folder) | read_embeddings(folder)
 
 
 class SoftmaxSVC(SVC):
@@ -57,6 +62,8 @@ class SoftmaxSVC(SVC):
 
 ESTIMATORS = {
     "logistic": LogisticRegression(max_iter=500),
+    "probe": LogisticRegression(C=10, tol=1e-3),
+    "default": FewLabelClassifier(),
     "svc": SoftmaxSVC(),
     "forest": RandomForestClassifier(30, random_state=0),
 }
@@ -118,7 +125,7 @@ def trial(
     stream, test = np.array_split(np.setdiff1d(order, start, assume_unique=True), 2)
     held_out, test = np.split(test, [min(HELD_OUT, len(test) // 3)])
     stream, test = stream[:MAX_ROWS], test[:MAX_ROWS]
-    X = StandardScaler().fit(X[stream]).transform(X)
+    X = X if are_embeddings(X) else StandardScaler().fit(X[stream]).transform(X)
 
     learner = ActiveLearner(clone(ESTIMATORS[estimator]), X_training=X[start], y_training=y[start])
     if name in PEERS:
@@ -166,7 +173,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
 def main() -> None:
     everything = ["skal, transfer", "margin, paced", *PEERS]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="folder of tables")
+    parser.add_argument("data", type=Path, help="folder of tables, or of embeddings")
     parser.add_argument("--estimator", choices=ESTIMATORS, default="logistic")
     parser.add_argument("--strategies", nargs="*", choices=everything, default=everything)
     parser.add_argument("--held", action="store_true", help="hold the peers to the rate")

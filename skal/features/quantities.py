@@ -138,11 +138,12 @@ class Influence:
         xp, doubt = namespace(covariance), opinions.doubt
         variance = variance.clip(0, None)
         gain = 1 / (variance + NOISE)
-        # One episode's squares stay in the processor's cache.
-        pairs = zip(opinions.importance, covariance, strict=True)
-        explained = xp.stack([importance @ (one * one) for importance, one in pairs])
+        # One episode's covariance stays in the processor's cache for both products.
+        flat = doubt.reshape(*doubt.shape[:2], -1, doubt.shape[-1])
+        each = zip(opinions.importance, flat, covariance, strict=True)
+        products = [(weights @ (one * one), doubts @ one) for weights, doubts, one in each]
+        explained, moved = (xp.stack(part) for part in zip(*products, strict=True))
         near = (explained[:, :, 1:] * (top.first + top.second)[:, None]).sum(2)
-        moved = doubt.reshape(*doubt.shape[:2], -1, doubt.shape[-1]) @ covariance
         pull = (moved.reshape(*doubt.shape[:-1], -1) * top.contrast[:, None, None]).sum(3)
         return cls(
             xp.log(variance + 0.02) / 2 + 0.5,

@@ -10,6 +10,7 @@ DEFAULT_RATE = 0.1
 UNPACED_RATE = 0.25  # for a budget on a stream of unknown length, which may soon end
 EARLY_PACE = 0.5  # faster leaves too little choice
 RESERVE = 2.5  # labels kept in hand, so that a good item never finds none
+RESERVE_GROWTH = 0.05  # for each label; a short stream must not end with a quarter unspent
 MOST_SAVED = 6
 PACE_FEATURES = ("budget_left", "stream_left")
 
@@ -63,7 +64,8 @@ class Budget:
         if saved > MOST_SAVED:
             return 1.0
         pace = self.pace if lead == self._head_start else max(self.pace, EARLY_PACE)
-        share = pace * saved / (RESERVE - (RESERVE - 1) * pace)  # no reserve at a pace of 1
+        reserve = RESERVE if self._n_items else min(1 + RESERVE_GROWTH * self.n_asked, RESERVE)
+        share = pace * saved / (reserve - (reserve - 1) * pace)  # no reserve at a pace of 1
         if self._n_items is not None and n_seen <= self._n_items:
             owed = self.allowance(self._n_items) - self.n_asked
             if owed <= 2 * RESERVE or owed > self._n_items - n_seen:  # no reserve at the end

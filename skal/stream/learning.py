@@ -52,10 +52,10 @@ def fit_stream_policy(
     Parameters
     ----------
     datasets : list of (X, y), or dict of name to (X, y)
-        Numeric tables as in `fit_policy`, or sentences and their tags as from `read_conll`. Leave
-        out whatever you will test on.
+        Numeric tables or embeddings as in `fit_policy`, or sentences and their tags as from
+        `read_conll`. Leave out whatever you will test on.
     estimator : classifier or Tagger, or a list of them, optional
-        By default, `fit_policy`'s mix of classifiers, or ``CRFTagger()``.
+        By default, `fit_policy`'s mix of classifiers with `FewLabelClassifier`, or ``CRFTagger()``.
     rate : float
         The share of a stream's items that are labelled.
     budget : int, optional

@@ -1,12 +1,15 @@
 """Streams of rows, drawn from the tasks that pool policies train on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from skal._arrays import Floats, Positions
-from skal.learner import ActiveLearner
+from skal.encoding.pool import takes_pool
+from skal.features.units import are_embeddings
+from skal.learner import ActiveLearner, default_estimator
 from skal.stream.window import SIZE
 from skal.training.methods import find_method, seeded_estimators
 from skal.training.rewards import Scorer
@@ -16,9 +19,17 @@ from skal.training.stream_settings import StreamSettings
 from skal.training.tables import Datasets, read_tables
 from skal.training.tasks import Tasks, TaskSampler
 
+EMBEDDINGS_SHARE = 0.25  # of the episodes, where there are tables too
+# Stretching, dropping or bending the columns of embeddings would make tables of them.
+EMBEDDING_SITUATIONS = tuple(
+    replace(one, whole_rows=True, classes=(3, 24) if one.classes[1] > 2 else (2, 10))
+    for one in STREAM_SITUATIONS
+    if not one.tokens
+)
+
 
 class RowSources:
-    """Starts episodes on users' tables."""
+    """Starts episodes on users' tables and embeddings."""
 
     def __init__(
         self,
@@ -30,21 +41,30 @@ class RowSources:
         rng: np.random.Generator,
     ) -> None:
         tables = read_tables(datasets, min_rows=2 * (budget + 4))
-        estimator = find_method("default").estimators if estimator is None else estimator
-        self.estimators = seeded_estimators(estimator, tables[0], int(rng.integers(2**31)))
         self.names = [table.name for table in tables]
         self.contents = [array for table in tables for array in (table.X, table.y)]
+        self.estimators: list[Any] = []
+        self._samplers: list[TaskSampler] = []
+        self._n_items, self._rng = n_items, rng
         # A third of a large pool is a shortlist, which a stream has no use for.
-        pool_size = 3 * (n_items + SIZE) // 2
-        sizes = TrainingSettings(
-            STREAM_SITUATIONS, pool_size=pool_size, test_size=settings.held_out_size
-        )
-        self._sampler = TaskSampler(tables, self.estimators, budget, sizes, rng)
-        self._n_items = n_items
+        sizes = {"pool_size": 3 * (n_items + SIZE) // 2, "test_size": settings.held_out_size}
+        for method, situations in (
+            ("default", STREAM_SITUATIONS),
+            ("embeddings", EMBEDDING_SITUATIONS),
+        ):
+            suited = [one for one in tables if are_embeddings(one.X) == (method == "embeddings")]
+            if suited:
+                mix = [*find_method(method).estimators, default_estimator()]
+                chosen = mix if estimator is None else estimator
+                models = seeded_estimators(chosen, suited[0], int(rng.integers(2**31)))
+                drawn = TrainingSettings(situations, **sizes)
+                self._samplers.append(TaskSampler(suited, models, budget, drawn, rng))
+                self.estimators += models
 
     def start(self) -> "RowEnvironment":
         """Draw a task."""
-        return RowEnvironment(self._sampler.draw(1), self._n_items)
+        sampler = self._samplers[-1 if self._rng.random() < EMBEDDINGS_SHARE else 0]
+        return RowEnvironment(sampler.draw(1), self._n_items)
 
 
 class RowEnvironment:
@@ -61,10 +81,14 @@ class RowEnvironment:
         X, y = X[rows], y[rows]
 
         self.stream, self._labels, self.batch_size = X[n:seen], y[n:seen], tasks.batch_size
-        self.learner = ActiveLearner(tasks.estimator).teach(X[:n], y[:n])
+        self.learner = ActiveLearner(tasks.estimator)
+        if self.n_earlier:
+            self.learner.set_pool(X[: n + self.n_earlier])
+        self.learner.teach(X[:n], y[:n])
         self._simulator = simulator_for(tasks.estimator)(
             tasks.estimator, [X], y[None], tasks.n_classes, seen
         )
+        self.try_share = 1 / 6 if takes_pool(tasks.estimator) else 1.0  # it is refitted one by one
         self._scorer = Scorer("blend", y[None, seen:])
         self._first, self._held_out, self._taught = n, (seen, len(y)), np.arange(n)
 

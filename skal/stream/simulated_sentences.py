@@ -51,7 +51,7 @@ class SentenceSources:
 class SentenceEnvironment:
     """A tagger that starts from nothing, and is refitted for each label tried."""
 
-    n_earlier = 0
+    n_earlier, try_share = 0, 1.0
 
     def __init__(
         self, tagger: Tagger, stream: list[Any], held_out: list[Any], batch_size: int

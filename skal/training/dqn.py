@@ -4,6 +4,7 @@
 Fang, Li and Cohn (2017).
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -148,12 +149,15 @@ class Environment(Protocol):
         Items at the start that pass before any label may be asked for.
     batch_size : int
         Labels asked for between refits.
+    try_share : float
+        The share of the settings' ``look_ahead`` that it can afford.
     """
 
     learner: Any
     stream: Rows
     n_earlier: int
     batch_size: int
+    try_share: float
 
     def teach(self, positions: Sequence[int]) -> None:
         """Label these items of the stream, and refit."""
@@ -200,6 +204,7 @@ class DeepQLearning(DQN):
             return np.where(at_random, rng.permutation(advantages), advantages)
 
         stream, at, n_asked = environment.stream, environment.n_earlier, 0
+        n_tries = 1 + math.ceil(settings.look_ahead * environment.try_share)
         pending: list[int] = []
         played, losses, slot = None, [], rng.integers(environment.batch_size)
         while at < stream.shape[0] and n_asked < self._n_labels:
@@ -210,7 +215,7 @@ class DeepQLearning(DQN):
                 played = None
             # Refits are dear, so of a batch's labels only one is weighed against others.
             if step.asked and step.states is not None and len(pending) == slot:
-                tried = self._items_to_try(step.states, step.n_passed - 1)
+                tried = self._rank_tries(step.states, step.n_passed - 1)[:n_tries]
                 earlier = np.tile(np.array(pending, dtype=np.intp), (len(tried), 1))
                 gains = environment.try_labels(np.c_[earlier, at + tried])
                 if len(tried) == 1:  # among several, the score before cancels out
@@ -226,9 +231,9 @@ class DeepQLearning(DQN):
         score = environment.try_labels(np.array([pending], dtype=np.intp))[0]
         return {"score": round(float(score), 4), "loss": round(float(np.mean(losses or 0)), 4)}
 
-    def _items_to_try(self, states: States, asked: int) -> Positions:
-        """Return the item asked for, and others with a lean towards the promising."""
+    def _rank_tries(self, states: States, asked: int) -> Positions:
+        """Put the item asked for first, then the others with a lean towards the promising."""
         advantages = self.advantage(states)
         keys = advantages / (advantages.std() + 1e-6) + self._rng.gumbel(size=len(advantages))
         keys[asked] = np.inf
-        return np.argsort(-keys)[: self._settings.look_ahead + 1]
+        return np.argsort(-keys)

@@ -65,6 +65,12 @@ def test_a_head_start_is_spent_early_and_repaid_at_the_end(percent, lead, length
         assert totals[4 * lead] >= wanted - MOST_SAVED
 
 
+def test_a_short_stream_of_unknown_length_spends_most_of_its_rate():
+    streams = [blobs(100, seed=seed) for seed in range(12)]
+    asked = [len(follow(DQNStreamStrategy(), ActiveLearner(GaussianNB()), *one)) for one in streams]
+    assert 8.4 <= np.mean(asked) <= 10
+
+
 @given(st.integers(1, 50), tastes)
 def test_a_budget_alone_goes_to_one_item_in_four(total, taste):
     assert spend(Budget(None, total, None), 4 * (total + MOST_SAVED + 1), taste)[-1] == total

@@ -9,7 +9,7 @@ from helpers import blobs, corpus, follow, planted
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
-from skal import ActiveLearner
+from skal import ActiveLearner, FewLabelClassifier
 from skal.features.items import States
 from skal.policy.layers import initial_weights
 from skal.stream import (
@@ -42,7 +42,7 @@ class Vault:
     labelled. So the best policy takes a key first and then gold, and a short-sighted one copper.
     """
 
-    name, max_pending, word_size, n_earlier, batch_size = "toys", 4, 0, 16, 1
+    name, max_pending, word_size, n_earlier, batch_size, try_share = "toys", 4, 0, 16, 1, 1
     measures, context = ("copper", "key", "gold", "dust"), ("open",)
 
     def __init__(self, rng):
@@ -124,6 +124,19 @@ def test_a_row_environment_scores_the_rows_that_it_shows():
             environment.learner.X_training[-4:], environment.stream[[3, 8, 20, 21]]
         )
         assert environment.try_labels(np.zeros((1, 0), dtype=int)) == pytest.approx(tried)
+
+
+def test_embeddings_stay_whole_in_training_and_meet_the_default_classifier():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(600, 128)) / 128**0.5
+    tables = [blobs(600), (vectors, vectors[:, 0] > 0)]
+    sources = RowSources(tables, None, 10, 40, QUICK, rng)
+    environments = [sources.start() for _ in range(30)]
+
+    wide = [one.stream for one in environments if one.stream.shape[1] == 128]
+    assert 3 <= len(wide) <= 14
+    assert all(np.isin(stream, vectors).all() for stream in wide)
+    assert any(isinstance(one.learner.estimator, FewLabelClassifier) for one in environments)
 
 
 def test_it_learns_which_rows_teach_and_that_transfers_to_another_table():
