@@ -34,7 +34,7 @@ from skal.inputs.estimators import (
     split_weights,
 )
 from skal.inputs.examples import Examples, RepeatedRowWarning
-from skal.inputs.rows import Rows, as_rows, check_alike, column_names, take
+from skal.inputs.rows import Rows, as_rows, check_alike, column_names, compacted, take
 from skal.inputs.targets import Target, target_of
 from skal.models import FewLabelClassifier
 from skal.models.embedder import embedder_of
@@ -141,7 +141,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         rows
             Those rows, in the pool's kind of container and with their index.
         """
-        pool = check_pool(X_pool)
+        pool = compacted(check_pool(X_pool))
         if self._is_better_pool(pool):
             self.set_pool(pool)
         excluded = check_batch(pool.shape[0], n_instances, exclude)

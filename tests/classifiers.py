@@ -1,5 +1,7 @@
 """The classifiers behind the `classifier` fixture. The other libraries need their own install."""
 
+from importlib import import_module
+
 from sklearn.linear_model import LogisticRegression
 
 OTHER_LIBRARIES = ("xgboost", "lightgbm", "catboost", "skorch")
@@ -39,3 +41,18 @@ def skorch(outputs=8, **options):
     if outputs == 1:
         return NeuralNetBinaryClassifier(Linear, **options)
     return NeuralNetClassifier(Linear, criterion=torch.nn.CrossEntropyLoss, **options)
+
+
+def regressor(library):
+    """Return a library's regressor, with the settings of its classifier above."""
+    module = import_module(library)
+    if library == "skorch":
+        settings = skorch(outputs=1)
+        kept = "optimizer", "lr", "max_epochs", "module__outputs", "train_split", "verbose"
+        options = {name: getattr(settings, name) for name in kept}
+        return module.NeuralNetRegressor(settings.module, **options | {"max_epochs": 60})
+    classifier = globals()[library]()
+    options = {
+        name: value for name, value in classifier.get_params().items() if name != "objective"
+    }
+    return getattr(module, type(classifier).__name__.replace("Classifier", "Regressor"))(**options)

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from modAL.disagreement import max_std_sampling
+from modAL.models import ActiveLearner as ModalLearner
+from modAL.models import CommitteeRegressor
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor
@@ -19,7 +21,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skal import ActiveLearner, ActiveLearningClassifier, FewLabelRegressor, compare, plot_picks
+from skal import (
+    ActiveLearner,
+    ActiveLearningClassifier,
+    FewLabelRegressor,
+    MetaRLQueryStrategy,
+    compare,
+    plot_picks,
+)
 from skal.baselines import RandomSampling
 from skal.classifier import ActiveLearningRegressor
 
@@ -123,6 +132,12 @@ def test_a_pretrained_regressor_stays_until_it_is_beaten(unit):
 def test_modal_reads_a_gaussian_process():
     learner = ActiveLearner(GaussianProcessRegressor(), max_std_sampling).teach(X[:9], Y[:9])
     assert learner.query(X)[0] == learner.estimator.predict(X, return_std=True)[1].argmax()
+
+
+def test_the_policy_reads_a_modal_committee_of_regressors():
+    members = [ModalLearner(Ridge(), X_training=X[at], y_training=Y[at]) for at in ([0, 1], [2, 3])]
+    positions, _ = CommitteeRegressor(members, MetaRLQueryStrategy()).query(X[:8], n_instances=4)
+    assert sorted(positions) == [4, 5, 6, 7]
 
 
 def test_the_regressor_reads_only_its_budget_in_cross_validation():

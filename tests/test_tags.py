@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
@@ -26,6 +26,7 @@ from skal import (
     ActiveLearner,
     ActiveLearningClassifier,
     EncodedClassifier,
+    FewLabelClassifier,
     MetaRLQueryStrategy,
     compare,
     plot_picks,
@@ -109,6 +110,15 @@ def test_one_tag_that_varies_is_enough():
         assert ActiveLearner(estimator).teach(X[:40], tags[:40]).score(X, tags) > 0.75
 
 
+def test_the_default_estimator_takes_sets_inside_a_pipeline():
+    learner = ActiveLearner(make_pipeline(StandardScaler(), FewLabelClassifier()))
+    assert learner.teach(X[:40], SETS[:40]).score(X, SETS) > 0.6
+
+
+def test_a_fitted_ridge_is_known_to_predict_tags():
+    assert ActiveLearner(RidgeClassifier().fit(X, Y)).score(X, Y) > 0.8
+
+
 def test_a_search_waits_for_enough_labels():
     search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [3]}, cv=3)
     with pytest.warns(FitFailedWarning, match="labels are kept"):
@@ -176,7 +186,8 @@ def test_bad_tags_are_named_and_change_nothing(first, bad, message):
 
 def test_weights_reach_every_tag():
     rows, tags = np.array([[0], [1e-9]]), [{"a"}, {"b"}]
-    for estimator in LogisticRegression(), MultiOutputClassifier(LogisticRegression()):
+    each = LogisticRegression()
+    for estimator in each, OneVsRestClassifier(each), MultiOutputClassifier(each):
         learner = ActiveLearner(estimator).teach(rows, tags, sample_weight=[1, 9])
         assert learner.predict(rows).tolist() == [{"b"}, {"b"}]
 

@@ -5,12 +5,14 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
 
 from skal._arrays import Floats
+from skal._checks import require
 from skal.inputs.estimators import Adapter, adapt, blank_clone, can_score
 from skal.inputs.identity import find_copies
 from skal.inputs.rows import Rows, as_rows, join, take
-from skal.inputs.targets import target_of
+from skal.inputs.targets import Numbers, Tags, target_of
 
 
 class Consensus:
@@ -30,6 +32,23 @@ class Consensus:
         for member in self._members:
             votes[:, np.searchsorted(self.classes_, member.classes_)] += member.posteriors(X)
         return votes / len(self._members)
+
+
+class MeanRegressor(RegressorMixin, BaseEstimator):
+    """The mean prediction of fitted regressors."""
+
+    def __init__(self, members: list[Adapter]) -> None:
+        self.members = members
+
+    def __sklearn_clone__(self) -> Any:
+        return blank_clone(self.members[0])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def predict(self, X: Rows) -> Floats:
+        """Predict a number for each row."""
+        return np.asarray(np.mean([member.predict(X) for member in self.members], axis=0))
 
 
 class Learned(NamedTuple):
@@ -62,9 +81,11 @@ def count_labels(learner: Any) -> int:
 
 def _read_committee(learners: list[Any]) -> Learned:
     """Return the members' consensus, and the labelled rows that any of them holds."""
-    target, *_ = [target_of(learner.estimator) for learner in learners]
+    target, *_ = [target_of(one.estimator, one.y_training) for one in learners]
+    require(not isinstance(target, Tags), "A committee cannot be read on tags; use one learner")
     fitted = [adapt(one.estimator) for one in learners if can_score(one.estimator)]
-    consensus = Consensus(fitted) if fitted else learners[0].estimator
+    kind = MeanRegressor if isinstance(target, Numbers) else Consensus
+    consensus = kind(fitted) if fitted else learners[0].estimator
     taught = [learner for learner in learners if learner.X_training is not None]
     if not taught:
         return Learned(consensus)

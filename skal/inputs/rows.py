@@ -110,6 +110,15 @@ def copy_rows(X: Rows) -> Rows:
     return np.array(X) if isinstance(X, np.ndarray) else copy.deepcopy(X)
 
 
+def compacted(X: Rows) -> Rows:
+    """Copy a wide pandas frame of modest size, before rows are taken from it many times.
+
+    ``read_csv`` stores each column apart, and a copy stores those of one type together.
+    """
+    is_wide = hasattr(X, "iloc") and width(X) > 32 and X.size <= 5 * CHUNK_CELLS
+    return X.copy() if is_wide else X
+
+
 def take_columns(X: Rows, positions: list[int]) -> Rows:
     """Select columns by position."""
     return X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions]

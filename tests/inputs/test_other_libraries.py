@@ -143,3 +143,22 @@ def test_a_net_follows_the_seed_and_leaves_torchs_generator_alone():
 
     assert torch.equal(torch.get_rng_state(), before)
     assert not np.allclose(one.predict_proba(X), other.predict_proba(X))
+
+
+def test_it_learns_tags_one_at_a_time(classifier):
+    tags = [{f"not {label}", "low"} if label < 2 else {f"not {label}"} for label in y % 3]
+    learner = ActiveLearner(classifier).teach(X[:80], tags[:80])
+    assert learner.score(X, tags) > 0.7
+    assert len(learner.query(X, 3)[0]) == 3
+
+
+@pytest.mark.other_libraries
+@pytest.mark.parametrize("library", classifiers.OTHER_LIBRARIES)
+def test_its_regressor_learns_from_a_cold_start(library):
+    rows = StandardScaler().fit_transform(X)
+    learner, numbers = ActiveLearner(classifiers.regressor(library)), rows[:, 0] - rows[:, 1] / 2
+    for count in (1, 1, 38):
+        positions, picked = learner.query(rows, count)
+        learner.teach(picked, numbers[positions])
+    assert learner.predict(rows).shape == numbers.shape
+    assert learner.score(rows, numbers) > 0.6

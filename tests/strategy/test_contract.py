@@ -28,6 +28,7 @@ from threadpoolctl import threadpool_info
 from skal import ActiveLearner, FindClass, MetaRLQueryStrategy
 from skal.baselines import (
     ALBL,
+    LCMD,
     QUIRE,
     FurthestFirst,
     Herding,
@@ -46,6 +47,7 @@ STRATEGIES = [
     UncertaintySampling(),
     FurthestFirst(),
     Herding(),
+    LCMD(),
     QueryByBagging(3),
     QUIRE(),
     ALBL(horizon=3),

@@ -67,8 +67,8 @@ def predicts_tags(estimator: Any) -> bool:
     model = final_step(estimator)
     if hasattr(model, "tag_form_") or getattr(model, "multilabel_", False):
         return True
-    if getattr(model, "out_activation_", None) == "logistic":  # scikit-learn's network
-        return bool(model.n_outputs_ > 1)
+    if hasattr(model, "_label_binarizer"):  # ridge and the network show it nowhere else
+        return bool(model._label_binarizer.y_type_ == "multilabel-indicator")
     return any(np.ndim(first) > 0 for first in _classes(estimator)[:1])
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import clone
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
 from skal._arrays import Floats
@@ -169,9 +170,11 @@ def _fit_tags(
     marks = as_marks(labels, names := form.names(labels))
     shares = marks.mean(axis=0)
     varied = np.flatnonzero((shares > 0) & (shares < 1))
-    if not takes_columns(estimator):
-        columns = marks.T[varied].astype(int)
-        members = [fit_clone(estimator, X, one, seed, weights, **fit_params) for one in columns]
+    # One-versus-rest would pass weights on only with metadata routing.
+    member = estimator.estimator if weights and type(estimator) is OneVsRestClassifier else None
+    if member is not None or not takes_columns(estimator):
+        member, columns = estimator if member is None else member, marks.T[varied].astype(int)
+        members = [fit_clone(member, X, one, seed, weights, **fit_params) for one in columns]
         return TagAdapter(blank_clone(estimator), form, names, shares, varied, members)
     varied = np.resize(varied, max(len(varied), 2))  # a single column would be read as classes
 

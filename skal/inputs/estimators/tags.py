@@ -100,8 +100,9 @@ class TagAdapter(Adapter):
         """Predict ``(rows, tags)`` booleans."""
         if self._members is not None:
             found: Any = np.transpose([one.predict(X) for one in self._members])
-        elif hasattr(final_step(self.wrapped), "tag_form_"):
-            found = as_marks(self.form.read(self._reader.predict(X), as_rows(X, "X")), self.names)
+        elif hasattr(model := final_step(self.wrapped), "tag_form_"):
+            predicted = model.tag_form_.read(self._reader.predict(X), as_rows(X, "X"))
+            found = as_marks(predicted, model.classes_.tolist())
         else:
             found = self._reader.predict(X)
         found = found.toarray() if hasattr(found, "toarray") else found
