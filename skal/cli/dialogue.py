@@ -66,8 +66,9 @@ class Dialogue:
         labeler = self._labeler
         progress = labeler.progress(0 if self._patience else None)
         say()
-        for line in filter(None, [progress.tally(), progress.advice()]):
-            say(line)
+        say(progress.tally())
+        if progress.signals or progress.recall:
+            say(progress.advice())
         remark = f" (audit {progress.n_audited + 1} of {labeler.audit})" if question.audit else ""
         command, text = self._converse(question, remark)
         if command in (None, "skip"):

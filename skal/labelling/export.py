@@ -32,21 +32,15 @@ THREADS = 4
 
 def results(table: Table, labels: Labels, fitted: Fitted) -> dict[str, Any]:
     """Return the label columns with the answers in them, and predictions for the other rows."""
-    kind, book = fitted.kind, labels.codebook
     origin, weights = np.full((2, len(labels.codes)), None)
     origin[labels.codes != UNLABELLED] = "answer"
     origin[labels.is_given] = table.origins[labels.is_given]
     origin[labels.audit], weights[labels.audit] = "audit", labels.weights
-    predicted = blank_results(kind, table.sheet)
+    predicted = blank_results(fitted.kind, table.sheet)
     if fitted.can_predict and len(rest := np.flatnonzero(labels.codes == UNLABELLED)):
-        words = book.word_cells()
-
-        def predict(rows: Positions) -> Columns:
-            return kind.columns(fitted.outputs(rows), words, book.separator)
-
         rest = rest[~is_unseen(table.features, table.kinds, rest)]
         with progress_bar(total=len(rest), unit=" rows", unit_scale=True) as bar:
-            fill_in_batches(predicted, fitted.learner, predict, rest, bar.update)
+            fill_in_batches(predicted, fitted.learner, fitted.predictions, rest, bar.update)
     is_weighted = (labels.weights != 1).any() or table.sheet.find(WEIGHT) is not None
     given = _tag_columns(table, labels) if table.label_columns.tags else _column(table, labels)
     return given | {ORIGIN: origin} | predicted | ({WEIGHT: weights} if is_weighted else {})

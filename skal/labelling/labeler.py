@@ -248,6 +248,11 @@ class Labeler:
             is_current=survey.labels is labels,
         )
 
+    def predictions(self, positions: Positions) -> dict[str, Any]:
+        """Return some rows' columns of predictions, as in `results`, or none without a model."""
+        fitted = self._model.fit(self.labels)
+        return fitted.predictions(np.asarray(positions)) if fitted.can_predict else {}
+
     def results(self) -> Any:
         """Return a pandas frame with the labels, their origins, and the other rows' predictions."""
         import pandas as pd

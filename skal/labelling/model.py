@@ -12,6 +12,7 @@ from skal.encoding.pool import Pool
 from skal.inputs.labels import turns
 from skal.inputs.rows import take
 from skal.labelling.kinds import KINDS
+from skal.labelling.kinds.kind import Columns
 from skal.labelling.labels import Labels
 from skal.learner import ActiveLearner
 from skal.sheets import Table
@@ -112,6 +113,11 @@ class Fitted:
             return self.kind.blank(len(positions), self.codebook)
         outputs = self.kind.outputs(self.learner, take(self._frame, positions))
         return self.kind.in_order(outputs, self.learner, self.codebook)
+
+    def predictions(self, positions: Positions) -> Columns:
+        """Return the columns that an export has for some rows, if the learner can predict."""
+        book = self.codebook
+        return self.kind.columns(self.outputs(positions), book.word_cells(), book.separator)
 
     @cached_property
     def _picker(self) -> ActiveLearner:

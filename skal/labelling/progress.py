@@ -181,7 +181,7 @@ class NumberProgress(Progress):
         return replace(super().of(labels), spread=spread, histogram=histogram)
 
     def _breakdown(self) -> str:
-        spelt = [figure(value, 6) for value in self.spread]
+        spelt = [figure(value, 4) for value in self.spread]
         return ": from {0} to {2}, median {1}".format(*spelt) if spelt else ""
 
 

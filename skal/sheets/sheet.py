@@ -23,7 +23,7 @@ from skal.sheets.lazy import LazyCells
 from skal.sheets.numbers import is_number
 from skal.sheets.text import key, tidy
 
-_UNIT = re.compile(r"\s*(?:[$€£¥%]|°[CF]|[(\[][^\d\s]{1,6}[)\]])?\s*")  # or a blank
+_UNIT = re.compile(r"\s*(?:[-$€£¥%]|°[CF]|[(\[][^\d\s]{1,6}[)\]])?\s*")  # or a blank
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class NumberAudit(Report):
         )
         return (
             f"Mean error on {self.n_rows} audit rows: {value} ({interval}). Always saying "
-            f"{figure(self.median, 6)} is off by {figure(self.median_error)}. The {COVERAGE:.0%} "
+            f"{figure(self.median, 4)} is off by {figure(self.median_error)}. The {COVERAGE:.0%} "
             f"intervals hold {self.coverage.as_share()} of the labels."
         )
 

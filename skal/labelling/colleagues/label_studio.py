@@ -2,21 +2,18 @@
 
 import json
 from collections.abc import Iterator
-from itertools import compress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
-
-import numpy as np
 
 from skal._arrays import Positions
 from skal._checks import require
 from skal._files import decode
 from skal.labelling.colleagues.forms import LABEL, ROW_NUMBER, Reply, user_name
 from skal.labelling.display import Layout, data_url
-from skal.labelling.kinds import KINDS
 from skal.labelling.labeler import Labeler
 from skal.sheets.cells import as_text
+from skal.sheets.own import CONFIDENCE, PREDICTION
 from skal.sheets.text import key
 
 TEXT, PICTURE = "skal_text", "skal_picture"
@@ -26,8 +23,8 @@ _ANSWERS = ("choices", "number", "rating")  # the types of result that are label
 
 def tasks(labeler: Labeler, rows: Positions) -> bytes:
     """Return a task for each row, in order, with the model's prediction if it has one."""
-    layout, listed = Layout(labeler.table), []
-    for row in rows.tolist():
+    layout, predicted, listed = Layout(labeler.table), labeler.predictions(rows), []
+    for turn, row in enumerate(rows.tolist()):
         fields = layout.fields(row, layout.shown)
         lines = [f"{name}: {text}" if len(fields) > 1 else text for name, text in fields]
         number = int(labeler.table.sheet.row_numbers[row])
@@ -35,8 +32,8 @@ def tasks(labeler: Labeler, rows: Positions) -> bytes:
         if layout.pictures:
             opened = [one for one in layout.open_pictures(row, SIDE) if not isinstance(one, str)]
             data[PICTURE] = data_url(opened[0]) if opened else ""
-        suggested = labeler.suggestions(row)
-        predictions = [_prediction(labeler.kind, suggested)] if suggested else []
+        cells = {name: column[turn] for name, column in predicted.items()}
+        predictions = [_prediction(labeler.kind, cells)] if cells else []
         listed.append({"data": data, "predictions": predictions})
     return json.dumps(listed, ensure_ascii=False, indent=1).encode()
 
@@ -87,17 +84,16 @@ def _control(labeler: Labeler) -> ElementTree.Element:
     return control
 
 
-def _prediction(kind: str, suggested: dict[str, float]) -> dict[str, Any]:
-    result: dict[str, Any] = {"from_name": LABEL, "to_name": TEXT}
-    score = {}
+def _prediction(kind: str, cells: dict[str, Any]) -> dict[str, Any]:
+    """Lay out a row's predicted cells."""
+    result, predicted = {"from_name": LABEL, "to_name": TEXT}, cells[PREDICTION]
     if kind == "numbers":
-        result |= {"type": "number", "value": {"number": suggested["prediction"]}}
+        answer = {"type": "number", "value": {"number": float(predicted)}}
     else:
-        outputs = np.array([list(suggested.values())])
-        chosen = list(compress(suggested, KINDS[kind].predicted(outputs)[0]))
-        result |= {"type": "choices", "value": {"choices": chosen}}
-        score = {"score": round(float(KINDS[kind].certainty(outputs)[0]), 3)}
-    return {"model_version": "skal", **score, "result": [result]}
+        chosen = predicted if isinstance(predicted, list) else [predicted]
+        answer = {"type": "choices", "value": {"choices": list(map(as_text, chosen))}}
+    score = {"score": float(cells[CONFIDENCE])} if CONFIDENCE in cells else {}
+    return {"model_version": "skal", **score, "result": [result | answer]}
 
 
 def _replies(task: dict[str, Any], place: str, path: Path, target: str) -> Iterator[Reply]:

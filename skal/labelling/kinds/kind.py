@@ -19,7 +19,7 @@ Columns = dict[str, NDArray[Any]]
 class Kind:
     """A model's *outputs* are a ``(rows, outputs)`` array, in which zeros mean "no model yet".
 
-    Unless a kind says otherwise, they are the probabilities of the classes or tags.
+    Unless a kind says otherwise, there is one for each class or tag.
     """
 
     estimator: ClassVar[Any] = TableClassifier

@@ -16,29 +16,37 @@ from skal.sheets.labels.tag_lists import NO_TAGS, tag_list
 from skal.sheets.lazy import objects
 from skal.sheets.own import CONFIDENCE, PREDICTION, TAG_CHANCES
 
-LISTED = 0.1  # the least probability of a tag in the column of chances
+LISTED = 0.1  # the least probability at which a tag that is not given is in the column of chances
 
 
 class TagKind(Kind):
-    """A row is given each tag that is likelier than not."""
+    """An output is a tag's probability, negated if the row is not given that tag.
+
+    The probability alone does not tell, since a rare tag may be given at less than even odds.
+    """
 
     asks = "tags with commas between them, - for none"
     needs, progress = "two rows whose tags differ", TagProgress
     results = PREDICTION, CONFIDENCE, TAG_CHANCES
 
     def outputs(self, learner: ActiveLearner, rows: Any) -> Floats:
-        """Return probabilities or, from a model that has none, 1 for each predicted tag."""
-        if hasattr(learner, "predict_proba"):
-            return learner.predict_proba(rows)
-        return np.asarray(adapt(learner.estimator).marks(rows), dtype=float)
+        """Take the probabilities of a model that has none for 0 and 1."""
+        model = adapt(learner.estimator)
+        if not hasattr(learner, "predict_proba"):
+            return np.asarray(model.marks(rows), dtype=float)
+        chances = learner.predict_proba(rows)
+        is_given = (
+            chances > model.thresholds_ if hasattr(model, "thresholds_") else model.marks(rows)
+        )
+        return np.where(is_given, chances, -chances)
 
     def columns(self, outputs: Floats, words: NDArray[Any], separator: str) -> Columns:
         """Return the tags, the probability of the closest call, and that of each likely tag."""
         tags, given = words[: outputs.shape[1]].tolist(), self.predicted(outputs)
         sets, codes = np.unique(given, axis=0, return_inverse=True)
         lists = [tag_list([tags[at] for at in np.flatnonzero(one)], separator) for one in sets]
-        rows, columns = np.nonzero(outputs >= LISTED)
-        chances = outputs[rows, columns]
+        rows, columns = np.nonzero(given | (outputs <= -LISTED))
+        chances = np.abs(outputs[rows, columns])
         listed: list[list[str]] = [[] for _ in outputs]
         for at in np.argsort(-chances, kind="stable").tolist():
             listed[rows[at]].append(f"{tags[columns[at]]} {chances[at]:.0%}")
@@ -48,17 +56,21 @@ class TagKind(Kind):
             TAG_CHANCES: objects([separator.join(one) or NO_TAGS for one in listed]),
         }
 
+    def suggestions(self, outputs: Floats, words: list[str]) -> dict[str, float]:
+        """Give the probabilities."""
+        return super().suggestions(np.abs(outputs), words)
+
     def certainty(self, outputs: Floats) -> Floats:
         """Return the chance of being right about the least certain tag."""
-        return np.asarray(np.maximum(outputs, 1 - outputs).min(axis=1))
+        return np.asarray(np.where(outputs > 0, outputs, 1 + outputs).min(axis=1))
 
     def predicted(self, outputs: Floats) -> NDArray[np.bool_]:
-        """Mark the tags that are likelier than not."""
-        return outputs > 0.5
+        """Mark the tags that are given."""
+        return outputs > 0
 
     def doubt(self, outputs: Floats, labels: Labels, rows: Positions) -> Floats:
         """Return how far past even odds the model is against the label, on any one tag."""
-        return np.asarray(np.abs(outputs - labels.marks(rows)).max(axis=1, initial=0) - 0.5)
+        return np.asarray(np.abs(np.abs(outputs) - labels.marks(rows)).max(axis=1, initial=0) - 0.5)
 
     def search(self, labels: Labels, sought: str, rows: Positions) -> tuple[Any, Any]:
         """Teach a search only which rows have its tag."""

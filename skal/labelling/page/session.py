@@ -132,7 +132,7 @@ class Session:
             "progress": {
                 "total": progress.n_labels,
                 "counts": list(progress.counts.items()),
-                "spread": [figure(value, 6) for value in getattr(progress, "spread", ())],
+                "spread": [figure(value, 4) for value in getattr(progress, "spread", ())],
                 "histogram": getattr(progress, "histogram", ()),
                 "advice": progress.advice(),
                 "settled": progress.is_settled,
