@@ -5,17 +5,21 @@ from argparse import Namespace
 from typing import Any
 
 from sklearn.datasets import load_digits
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import get_scorer_names
+from sklearn.pipeline import make_pipeline
 
 from skal import baselines
 from skal._checks import require
 from skal._files import check_destination, write_atomically
 from skal.cli.tables import labelled_rows
 from skal.cli.terminal import printable, say
+from skal.encoding.vectoriser import Vectoriser
 from skal.evaluation import Comparison, compare
+from skal.inputs.targets import target_of
 from skal.learner import ActiveLearner
-from skal.models import FewLabelClassifier
+from skal.models import FewLabelClassifier, FewLabelRegressor
 from skal.models.encoded import EncodedClassifier
 from skal.policy import Policy
 from skal.strategy import MetaRLQueryStrategy
@@ -28,6 +32,8 @@ BASELINES = {
     "furthest": baselines.FurthestFirst(),
     "herding": baselines.Herding(),
     "bagging": baselines.QueryByBagging(),
+    "greedy": baselines.GreedySampling(),
+    "lcmd": baselines.LCMD(),
     "quire": baselines.QUIRE(),
     "albl": baselines.ALBL(),
     "random": baselines.RandomSampling(),
@@ -36,11 +42,10 @@ BASELINES = {
 
 def run(options: Namespace) -> None:
     """Print the table, and save the plot."""
-    options.scoring = options.scoring or "accuracy"
     require((options.file is None) == (options.target is None), "FILE and --target go together")
     require(options.plot.suffix.lower() in PLOTS, f"--plot must end in one of {', '.join(PLOTS)}")
     require(
-        options.scoring in get_scorer_names(),
+        options.scoring in (None, *get_scorer_names()),
         f"{options.scoring!r} is not a scikit-learn scorer; try balanced_accuracy or f1_macro",
     )
     check_destination(options.plot, options.file)
@@ -48,20 +53,21 @@ def run(options: Namespace) -> None:
         "skal": MetaRLQueryStrategy(options.policy and Policy.resolve(options.policy))
     }
     if options.file is None:
-        title, (X, y) = "Handwritten digits", load_digits(return_X_y=True)
+        title, (X, y), kind = "Handwritten digits", load_digits(return_X_y=True), "classes"
     else:
-        title, (X, y, _) = options.file.name, labelled_rows(options.file, options)
+        title, (X, y, kind) = options.file.name, labelled_rows(options.file, options)
 
+    estimator = (FewLabelRegressor if kind == "numbers" else FewLabelClassifier)(options.encoder)
     result = compare(
         X,
         y,
-        FewLabelClassifier(options.encoder),
+        estimator,
         strategies={name: known[name] for name in options.strategies or ["skal"]}
-        | ({} if options.strategies else _rivals()),
+        | ({} if options.strategies else _rivals(kind)),
         budget=options.budget,
         batch_size=options.batch_size,
         n_trials=options.trials,
-        scoring=options.scoring,
+        scoring=options.scoring or target_of(estimator, y).metric,
         test_size=min(0.5, MAX_ROWS / len(y)),
         pool_size=MAX_ROWS,
         random_state=options.seed,
@@ -69,7 +75,7 @@ def run(options: Namespace) -> None:
         verbose=sys.stderr.isatty(),
     )
     span = f"{result.n_initial} to {result.n_labels[-1]} labels"
-    what = "strategies for skal's classifier" if options.strategies else "whole learners"
+    what = "strategies for skal's model" if options.strategies else "whole learners"
     say(f"{title}: {what}, {span}, {options.trials} paired trials")
     best_rival = (
         result.strategies[1 + result.areas()[1:].mean(axis=1).argmax()]
@@ -81,13 +87,18 @@ def run(options: Namespace) -> None:
     say(f"The learning curves are in {options.plot}.")
 
 
-def _rivals() -> dict[str, ActiveLearner]:
+def _rivals(kind: str) -> dict[str, ActiveLearner]:
     """Return what one would assemble from scikit-learn instead."""
-    models = {"logistic": None, "forest": RandomForestClassifier()}
+    if kind == "numbers":
+        plain = {"ridge": RidgeCV((0.1, 1, 10, 100)), "forest": RandomForestRegressor()}
+        models = {name: make_pipeline(Vectoriser(), model) for name, model in plain.items()}
+    else:
+        plain = {"logistic": None, "forest": RandomForestClassifier()}
+        models = {name: EncodedClassifier(model) for name, model in plain.items()}
     return {
-        f"{name}, {strategy}": ActiveLearner(EncodedClassifier(model), BASELINES[strategy])
+        f"{name}, {strategy}": ActiveLearner(model, BASELINES[strategy])
         for name, model in models.items()
-        for strategy in ("margin", "random")
+        for strategy in ("lcmd" if kind == "numbers" else "margin", "random")
     }
 
 

@@ -23,6 +23,8 @@ STRATEGIES = (
     "furthest",
     "herding",
     "bagging",
+    "greedy",
+    "lcmd",
     "quire",
     "albl",
     "random",
@@ -120,13 +122,13 @@ def _several(name: str) -> dict[str, Any]:
 def _compare(add: Add) -> None:
     add("file", f"{TABLE}; by default, scikit-learn's digits", type=Path, nargs="?")
     add("--target", "the column of labels; rows without one are left out", metavar="COLUMN")
-    add("--budget", "labels to ask for, beyond one of each class", **_count(1, 100))
+    add("--budget", "labels to ask for, beyond the few to start with", **_count(1, 100))
     add("--batch-size", "labels between refits", **_count(1, 10))
     add("--trials", "splits to average over", **_count(2, 10))
     add("--scoring", "a scikit-learn scorer (default: accuracy, r2 or f1_micro)", metavar="NAME")
     add(
         "--strategies",
-        f"compare these on skal's classifier, and not whole learners: {', '.join(STRATEGIES)}",
+        f"compare these on skal's model, and not whole learners: {', '.join(STRATEGIES)}",
         nargs="+",
         choices=STRATEGIES,
         metavar="NAME",
@@ -220,7 +222,7 @@ def _train(add: Add) -> None:
     add("folder", "of CSV, TSV, JSON Lines, Parquet or Excel files", type=Path)
     add("--out", "the policy file to write", type=Path, required=True, metavar="POLICY")
     add("--target", "the column of labels (default: each table's last)", metavar="COLUMN")
-    add("--iterations", "of REINFORCE", **_count(1, 300))
+    add("--iterations", "of training", **_count(1, 300))
     add("--budget", "picks in an episode", **_count(1, 20))
     add("--from-scratch", "start from random weights, not from --policy", action="store_true")
     _picks(add)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from measured import NUMBERS, TAGS, table_with
 from tickets import HEADER, save, tickets
 
 from skal import Policy
@@ -85,13 +86,14 @@ def test_query_writes_no_formula_and_no_escape_code_to_a_terminal(skal, table, m
 
 def test_compare_prints_a_table_and_draws_the_curves(skal, table):
     save(table, tickets(80, labelled=60)[0])
-    strategies = " ".join(main.STRATEGIES)
+    names = [name for name in main.STRATEGIES if name not in ("greedy", "lcmd")]
+    strategies = " ".join(names)
     status, out, remarks = skal(
         f"compare t.csv --target label --budget 2 --trials 2 --strategies {strategies} --plot p.png"
     )
 
     assert status == 0
-    assert [line.split()[0] for line in out.splitlines()[3:-2]] == list(main.STRATEGIES)
+    assert [line.split()[0] for line in out.splitlines()[3:-2]] == names
     assert "3 classes in 60 rows" in remarks
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
 
@@ -105,6 +107,32 @@ def test_compare_says_when_its_labels_were_picked(skal, table, origin, warning):
     remarks = skal("compare t.csv --target label --budget 1 --trials 2 --strategies random")[2]
     assert warning in remarks
     assert ("biased" in remarks) == bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("labels", "metric", "rival"),
+    [(NUMBERS, "r2", "ridge, lcmd"), (TAGS, "f1_micro", "logistic, margin")],
+)
+def test_compare_numbers_and_tags(skal, labels, metric, rival):
+    status, out, _ = skal(f"compare {table_with(labels)} --target label --budget 10 --trials 2")
+    assert status == 0
+    assert f"mean {metric}" in out
+    assert rival in out
+    assert float(re.search(r"\nskal +(\S+)", out)[1]) > 0.5
+
+
+def test_train_on_numbers_but_not_on_two_kinds_or_on_tags(skal, tmp_path):
+    (tmp_path / "data").mkdir()
+    table_with(NUMBERS, "data/a.csv")
+    train = "train data --out mine --iterations 1 --budget 2"
+    assert skal(train)[0] == 0
+    assert Policy.load("mine").training[-1]["datasets"] == ["a.csv"]
+    table_with([*NUMBERS[:30], *[None] * 50])
+    assert len(picks(skal("query t.csv --target label --policy mine -n 2"))) == 3
+    save(tmp_path / "data/b.csv", LABELLED)
+    assert "a.csv has numbers and b.csv has classes" in skal(train)[2]
+    table_with(TAGS, "data/b.csv")
+    assert "are tags; a policy is trained on" in skal(train)[2]
 
 
 def test_the_parsers_choices_are_the_librarys():

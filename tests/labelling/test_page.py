@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
+from measured import NUMBERS, table_with
 from PIL import Image
 from tickets import save, tickets
 
@@ -239,3 +240,38 @@ def test_the_widget_carries_the_same_messages(labeler):
     widget.send = sent.append
     widget._handle_custom_msg({"ticket": 7, "message": {"action": "next"}}, [])
     assert (sent[0]["ticket"], sent[0]["reply"]["row"]["position"]) == (7, labeler.next().position)
+
+
+def test_tags_are_gathered_and_then_saved(browser, tmp_path):
+    source = table_with(["billing", "bug", *[None] * 78], tmp_path / "t.csv")
+    labeler = Labeler(source, "label", False, kind="tags")
+    with labeler, tabs(browser, labeler) as (tab,):
+        first = tab.press()
+        assert tab.press("Enter", "1", "2", "1", "1") == first
+        assert tab.page.locator("[aria-pressed=true]").count() == 2
+        second, third = tab.press("Enter", "Enter"), tab.press("-")
+        tab.press(*"biling", "Enter")
+        assert "Did you mean billing" in tab.text("[aria-selected=true]")
+        tab.press("Enter", *"new, old", "Enter", "Enter")
+        said = [labeler.labels.name(row) for row in (first, second, third)]
+        assert said == ["billing, bug", "(none)", "billing, new, old"]
+
+        tab.page.click(f".answers [title='Row {first + 2}']")
+        tab.press()
+        tab.page.click(".choices [value=bug]")
+        tab.press("Enter")
+        assert labeler.labels.name(first) == "billing"
+
+
+def test_a_number_is_typed_and_a_bad_one_stays_to_be_corrected(browser, tmp_path):
+    source = table_with([*NUMBERS[:25], *[None] * 55], tmp_path / "t.csv")
+    with Labeler(source, "label", False, audit=1) as labeler, tabs(browser, labeler) as (tab,):
+        first = tab.press()
+        assert tab.text(".choices") == ""
+        assert tab.press(*"-4,5x", "Enter") == first
+        assert "not a finite number" in tab.text(".status")
+        second = tab.press("Backspace", "Enter")
+        assert "The model expects about" in tab.text(".choices")
+        tab.press(*"5000", "Enter")
+        assert "far from the other labels" in tab.text(".status")
+        assert [labeler.labels.name(row) for row in (first, second)] == ["-4.5", "5000"]
