@@ -24,7 +24,10 @@ FIGURES = {NumberAudit: ("error", "coverage"), TagAudit: ("f1", "accuracy")}
 def auditor(frame: pd.DataFrame) -> Any:
     """Fit a model, and return the function that audits some of the other rows."""
     tags = [name for name in frame if name.startswith("label:")]
-    X, y = frame.drop(columns=tags or frame.columns[-1]), frame[tags or frame.columns[-1]].to_numpy()
+    X, y = (
+        frame.drop(columns=tags or frame.columns[-1]),
+        frame[tags or frame.columns[-1]].to_numpy(),
+    )
     model = (FewLabelClassifier if tags else FewLabelRegressor)("words")
     model.fit(X[:LABELS], y[:LABELS], X_pool=X)
     predicted, y = model.predict(X[LABELS:]), y[LABELS:]

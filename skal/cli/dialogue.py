@@ -131,7 +131,9 @@ class Dialogue:
         except ValueError as error:
             say(str(error))
             return None
-        for line in [f"  {name}"] * (key(name) != key(label)) + remarks(labeler, meant):
+        if key(name) != key(label):
+            say(f"  {name}")
+        for line in remarks(labeler, meant, self._is_live or reply.startswith("=")):
             say(line)
         return meant
 

@@ -109,14 +109,17 @@ def hint(labeler: Labeler, question: Question) -> str:
     return KINDS[labeler.kind].hint(suggested) if suggested else ""
 
 
-def remarks(labeler: Labeler, label: Any) -> list[str]:
-    """Name the new classes or tags in a label that is not saved yet, and any cause for doubt."""
+def remarks(labeler: Labeler, label: Any, is_checked: bool = True) -> list[str]:
+    """Name the new classes or tags in a label that is not saved yet, and any cause for doubt.
+
+    Near misses are named too, unless the label ``is_checked`` for those already.
+    """
     book = labeler.labels.codebook
-    value = book.parse(label)
-    new = [word for word in book.words(value) if word not in book.vocabulary]
-    lines = [f"New {book.noun}: {word}." for word in new]
-    for at, meant in enumerate(map(book.vocabulary.lookalike, new)):
-        lines[at] += f" Did you mean {meant}?" * bool(meant)
+    value, lines = book.parse(label), []
+    for word in (word for word in book.words(value) if word not in book.vocabulary):
+        meant = None if is_checked else book.vocabulary.lookalike(word)
+        slip = f" Did you mean {meant}? /undo takes it back." if meant else ""
+        lines.append(f"New {book.noun}: {word}.{slip}")
     return list(filter(None, [*lines, book.remark(value)]))
 
 

@@ -13,9 +13,10 @@ import numpy as np
 from skal._checks import require
 from skal._files import check_destination
 from skal.sheets.cells import TagList, as_text
+from skal.sheets.own import OWN_PREFIX
 from skal.sheets.records import require_parquet
 from skal.sheets.sheet import Sheet
-from skal.sheets.text import guarded
+from skal.sheets.text import guarded, key
 from skal.sheets.write_excel import EXCEL_CELL, EXCEL_COLUMNS, EXCEL_ROWS, TOO_LARGE, write_excel
 from skal.sheets.write_parquet import Columns, Part, write_parquet
 
@@ -71,6 +72,10 @@ def write_parts(parts: Iterable[tuple[Sheet, Columns]], file: BinaryIO, suffix: 
         write_delimited(file, sheet, chain([header], rows), suffix)
 
 
+def _holds_lists(name: str, cells: Any) -> bool:
+    return not key(name).startswith(OWN_PREFIX) and list in map(type, cells)
+
+
 def _listed(cell: Any) -> list[Any]:
     return [] if cell is None else [cell]
 
@@ -87,7 +92,7 @@ def _joined(sheet: Sheet, additions: Columns, suffix: str) -> Part:
     for name, cells in additions.items():
         if (position := sheet.find(name)) is not None:
             name = sheet.names[position]
-            if suffix in (".jsonl", ".parquet") and list in map(type, columns[name]):
+            if suffix in (".jsonl", ".parquet") and _holds_lists(name, columns[name]):
                 cells = cells if TagList in map(type, cells) else list(map(_listed, cells))
         columns[name] = cells
         changed.add(name)

@@ -232,8 +232,9 @@ ODD += ["0001-01-01", "2024-02-30", "2024-01-05T10:00+02:00", "a b", "\x1b", '"'
     ),
     st.sampled_from(",;\t"),
     st.sampled_from(["csv", "jsonl", "xlsx", "parquet"]),
+    st.sampled_from(["", "--kind numbers", "--kind tags"]),
 )
-def test_any_table_is_labelled_whole_or_refused_by_name(skal, rows, delimiter, suffix):
+def test_any_table_is_labelled_whole_or_refused_by_name(skal, rows, delimiter, suffix, kind):
     for name in "odd.csv.skal", f"out.{suffix}":
         Path(name).unlink(missing_ok=True)
     save(
@@ -243,7 +244,7 @@ def test_any_table_is_labelled_whole_or_refused_by_name(skal, rows, delimiter, s
         delimiter=delimiter,
     )
 
-    status, out, remarks = skal(f"label odd.csv --target y --export out.{suffix}", "pq" * 2)
+    status, out, remarks = skal(f"label odd.csv --target y --export out.{suffix} {kind}", "-1p2q")
 
     if status:
         assert re.match("skal: (odd.csv|Row )", remarks.splitlines()[-1])

@@ -69,6 +69,15 @@ def test_a_number_is_a_label_where_classes_are_numbers(typing, tmp_path):
     assert "[1]" not in out
 
 
+def test_tags_by_key_by_name_and_with_a_slip(typing, tmp_path):
+    source = save(
+        tmp_path / "t.csv", zip(range(9), ["bug", "billing", *[""] * 7], strict=True), "xy"
+    )
+    with Labeler(source, "y", False, kind="tags") as labeler:
+        labels, _ = typing(labeler, "2 1", "1, late", "biling; late", "", "-", "9", "1,3")
+    assert labels == ["billing, bug", "bug, late", "billing, late", "(none)", "bug, late"]
+
+
 def test_old_answers_are_listed_and_changed(typing, labeler):
     labeler.answer(20, "NA")
     labeler.answer(21, "bug")
@@ -124,6 +133,9 @@ def test_completion_finds_words_anywhere_in_a_class():
         "card lo": ["lost_card"],
         "/s": ["/skip"],
     }
+    several = _Completer(lambda: ["bug", "fee"], {}, takes_several=True)
+    (offer,) = several.get_completions(Document("bug, fe"), None)
+    assert (offer.text, offer.start_position) == ("fee", -2)
 
 
 def test_a_pipe_is_never_asked_back(skal, tmp_path):

@@ -140,7 +140,7 @@ def _placed(
     replies, delimiter = read_form(path, target) if annotations is None else (annotations, None)
     labelled = [one for one in replies if not book.is_blank(one.label)]
     result.n_blank += len(replies) - len(labelled)
-    book = book.for_sheet([one.label for one in labelled], delimiter)
+    book, said = book.for_sheet([one.label for one in labelled], delimiter), {""}
     for reply, position in zip(labelled, _positions(labeler, labelled, path, result), strict=True):
         try:
             require(position is not None, "no row of the table is like it. Restore its cells")
@@ -148,7 +148,8 @@ def _placed(
         except ValueError as error:
             result.refused.append(f"{path}, {reply.place}: {error}")
             continue
-        if remark := book.remark(value):
+        if (remark := book.remark(value)) not in said:
+            said.add(remark)
             result.notes.append(f"{path}, {reply.place}: {remark}")
         yield path, reply.who, position or 0, value
 

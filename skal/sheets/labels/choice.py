@@ -58,6 +58,8 @@ def _if_tags(column: LabelCells, counts: dict[str, int]) -> str | None:
     is_typed = any(isinstance(column.distinct[text], LISTS) for text in counts)
     if any(len(one or ()) > 1 for one in lists) and (is_typed or _are_quoted(counts)):
         return _taken(column, "tags", "classes")
+    if is_typed:
+        return _taken(column, "classes", "tags")
     texts = {key(text).replace(" ", ""): text for text in counts if not is_number(text)}
     sets = Counter(map(parts_of, texts.values()))
     uses = Counter(part for parts in sets for part in parts)

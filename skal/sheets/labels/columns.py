@@ -16,7 +16,7 @@ from skal.sheets.grid import Reading
 from skal.sheets.labels.codebook import UNLABELLED
 from skal.sheets.lazy import objects
 from skal.sheets.numbers import is_number
-from skal.sheets.own import NEW_TAG
+from skal.sheets.own import NEW_TAG, OWN_PREFIX
 from skal.sheets.sheet import Sheet
 from skal.sheets.text import BLANKS, key, tidy
 
@@ -58,8 +58,9 @@ class LabelColumns:
         if not (listed := _listed(sheet, target)):
             return cls(sheet, key(target), [], [])
         tags = {index: sheet.names[index] for index in listed}
-        joined = ",".join(sorted(map(key, tags.values())))
-        tags |= _starred(sheet, cls.pattern)
+        added = _starred(sheet, NEW_TAG)
+        joined = ",".join(sorted(key(tags[index]) for index in tags.keys() - added))
+        tags |= added
         return cls(sheet, joined, list(tags), list(tags.values()))
 
     def name_for(self, tag: str) -> str:
@@ -189,7 +190,12 @@ def _starred(sheet: Sheet, pattern: str) -> dict[int, str]:
         for index, name in enumerate(sheet.names)
         if star and name.lower().startswith(start) and name.lower().endswith(end)
     }
-    return {index: tag for index, tag in found.items() if tag}
+    is_own = pattern == NEW_TAG
+    return {
+        index: tag
+        for index, tag in found.items()
+        if tag and key(sheet.names[index]).startswith(OWN_PREFIX) == is_own
+    }
 
 
 def _listed(sheet: Sheet, names: str) -> list[int]:
