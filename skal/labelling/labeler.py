@@ -139,7 +139,7 @@ class Labeler:
         """Each row's label, as of now."""
         self.store.check_open()
         if self._labels is None or self._labels.answers != tuple(self.store.answers):
-            self._labels = Labels(self.table, self.store.answers, self._named)
+            self._labels = Labels(self.table, self.store.answers, self._named, self._labels)
         return self._labels
 
     @property

@@ -32,27 +32,29 @@ class Labels:
         Whether the label is the table's.
     """
 
-    def __init__(self, table: Table, answers: Sequence[Answer], named: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        table: Table,
+        answers: Sequence[Answer],
+        named: Iterable[str],
+        earlier: "Labels | None",
+    ) -> None:
         self._table, self.answers = table, tuple(answers)
-        self.codebook = book = (
-            table.codebook.copy()
-        )  # so that a mistyped class goes when it is undone
+        self.codebook = table.codebook
         self.codes, self.is_given = table.codes.copy(), table.codes != UNLABELLED
         self.opinions: dict[int, list[Answer]] = defaultdict(list)
-        for name in named:
-            book.vocabulary.named(name)
         for answer in self.answers:
             if answer.label is not None and self.counts(answer):
                 if answer.kind == "change":
                     self.opinions[answer.position].clear()
-                    confirms = book.same(answer.label, answer.given)
+                    confirms = table.codebook.same(answer.label, answer.given)
                     self.is_given[answer.position] = confirms and table.codes[answer.position] >= 0
                 self.opinions[answer.position].append(answer)
         self.opinions = dict(self.opinions)
         taught = [row for row in self.opinions if not self.is_given[row]]
         texts = [self.opinions[row][0].label or "" for row in taught]
-        codes = {text: book.named(text) for text in dict.fromkeys(texts)}
-        self.codes[taught] = [codes[text] for text in texts]
+        self._read(list(dict.fromkeys(texts)), named, earlier)
+        self.codes[taught] = [self._codes_by_name[text] for text in texts]
 
         audited = table.audit_weights | {
             one.position: one.weight for one in self.answers if one.audit and one.label is not None
@@ -136,6 +138,20 @@ class Labels:
         return sum(
             self.opinions[row][0].id > start for row in self.training[~self.is_given[self.training]]
         )
+
+    def _read(self, names: list[str], named: Iterable[str], earlier: "Labels | None") -> None:
+        """Code the answers' labels, going on from ``earlier`` unless one of its own is gone.
+
+        Starting anew lets a mistyped class go when it is undone.
+        """
+        known: dict[str, int] = {}
+        if earlier and list(earlier._codes_by_name) == names[: len(earlier._codes_by_name)]:
+            self.codebook, known = earlier.codebook, earlier._codes_by_name
+        self.codebook = book = self.codebook.copy()
+        for word in named:
+            book.vocabulary.named(word)
+        new = {name: book.named(name) for name in names[len(known) :]}
+        self._codes_by_name: dict[str, int] = known | new
 
     def _unlabelled(self, positions: Iterable[int]) -> Positions:
         rows = np.array(list(dict.fromkeys(positions)), dtype=np.intp)

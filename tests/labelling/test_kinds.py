@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -75,7 +76,10 @@ def test_tags_from_no_label_to_a_model(skal):
         labeler.save_model("model")
     truth = [TAGS[row] for row in rest.index]
     assert f1_score(marks(truth), marks(rest.skal_prediction), average="micro") > 0.8
-    assert rest.skal_confidence.between(0.5, 1).all()
+    is_right = rest.skal_prediction.map(set) == truth
+    assert rest.skal_confidence[is_right].mean() > rest.skal_confidence[~is_right].mean()
+    for tags, chances in zip(rest.skal_prediction, rest.skal_tag_chances, strict=True):
+        assert set(tags) <= set(re.findall(r"(\w) \d+%", chances))
     assert skal("predict t.csv --model model --export out.parquet")[0] == 0
     predicted = pd.read_parquet("out.parquet").loc[rest.index]
     assert list(map(list, predicted.skal_prediction)) == rest.skal_prediction.tolist()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -80,7 +79,7 @@ class NumberCodebook(Codebook):
 
     def value(self, name: str) -> float:
         """Read a name, or a class that was typed before the labels were said to be numbers."""
-        return _saved(name)
+        return _read(name, ".")
 
     def words(self, value: float) -> tuple[str, ...]:
         """Return none."""
@@ -137,11 +136,6 @@ def _read(cell: Any, mark: str | None) -> float:
     value = readings.get(mark or "", next(iter(readings.values())))
     require(abs(value) <= LARGEST, f"{text[:40]!r} is past the limit of {LARGEST:g}")
     return float(f"{value:.15g}" if text.endswith("%") else value) + 0.0  # and never -0
-
-
-@lru_cache(maxsize=2**16)  # all answers are read again after each new one
-def _saved(name: str) -> float:
-    return _read(name, ".")
 
 
 def _readings(text: str) -> dict[str, float]:
