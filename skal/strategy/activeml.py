@@ -17,7 +17,7 @@ from skal.inputs.estimators import (
     split_weights,
 )
 from skal.inputs.learners import Learned
-from skal.inputs.rows import Rows, as_rows, take
+from skal.inputs.rows import Rows, as_rows, take, width
 from skal.inputs.targets import target_of
 from skal.models import FewLabelClassifier, FewLabelRegressor
 from skal.strategy.base import PoolStrategy
@@ -33,8 +33,6 @@ from skactiveml.base import (  # noqa: E402
 from skactiveml.classifier import SklearnClassifier  # noqa: E402
 from skactiveml.regressor import SklearnRegressor  # noqa: E402
 from skactiveml.utils import is_labeled  # noqa: E402
-
-_ANY_ROWS = {"dtype": None, "ensure_all_finite": False, "allow_nd": True, "accept_sparse": True}
 
 
 class SkalSampling(SingleAnnotatorPoolQueryStrategy):
@@ -87,7 +85,7 @@ class SkalSampling(SingleAnnotatorPoolQueryStrategy):
 
         Parameters
         ----------
-        X : array, sparse matrix or data frame
+        X : array, list, sparse matrix or data frame
             All rows, labelled or not.
         y : array of shape (n_samples,)
             With ``missing_label`` for the rows that have none.
@@ -114,12 +112,17 @@ class SkalSampling(SingleAnnotatorPoolQueryStrategy):
             candidates. The others have their score as a first pick, held below that of the pick.
         """
         require(clf is None or reg is None, "Pass clf or reg, and not both")
-        _, y, chosen, batch_size, return_utilities = self._validate_data(
-            X, y, candidates, batch_size, return_utilities, check_X_dict=_ANY_ROWS
-        )
-        X, is_known = as_rows(X, "X"), is_labeled(y, self.missing_label_)
-        are_rows = chosen is not None and chosen.ndim > 1
+        X, are_rows = as_rows(X, "X"), _are_rows(candidates)
         pool = as_rows(candidates, "candidates") if are_rows else X
+        # Their checks take only numeric arrays, so they get blanks in place of the rows.
+        blanks, candidates = (
+            np.zeros((X.shape[0], 1)),
+            np.zeros((pool.shape[0], 1)) if are_rows else candidates,
+        )
+        _, y, chosen, batch_size, return_utilities = self._validate_data(
+            blanks, y, candidates, batch_size, return_utilities
+        )
+        self.n_features_in_, is_known = width(X), is_labeled(y, self.missing_label_)
         where = np.flatnonzero(~is_known) if chosen is None else chosen
         where = np.arange(pool.shape[0]) if are_rows else where
         picks, utilities = np.arange(0), np.full((batch_size, pool.shape[0]), np.nan)
@@ -134,6 +137,13 @@ class SkalSampling(SingleAnnotatorPoolQueryStrategy):
                     strategy.score_samples(learner, rows), picks, scores
                 )
         return (where[picks], utilities) if return_utilities else where[picks]
+
+
+def _are_rows(candidates: Any) -> bool:
+    """Tell rows, which may be texts, from positions."""
+    if candidates is None or np.ndim(candidates) > 1:
+        return candidates is not None
+    return np.asarray(candidates).dtype.kind in "OU"
 
 
 def _learner(

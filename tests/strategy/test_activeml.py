@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, blobs
+from scipy import sparse
 from skactiveml.classifier import ParzenWindowClassifier, SklearnClassifier
 from skactiveml.pool import SubSamplingWrapper, UncertaintySampling
 from skactiveml.regressor import NICKernelRegressor, SklearnRegressor
 from skactiveml.utils import call_func, is_labeled
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -93,6 +95,24 @@ def test_frames_keep_their_columns():
     columns = make_column_transformer((OneHotEncoder(), ["tree"]), remainder="passthrough")
     y = np.where(np.isnan(KNOWN), np.nan, NUMBERS)
     assert SkalSampling().query(frame, y, reg=make_pipeline(columns, Ridge())).min() >= 9
+
+
+@pytest.mark.parametrize(
+    ("rows", "clf"),
+    [
+        (sparse.csr_array(X), LogisticRegression()),
+        (
+            [f"{name} w{at}" for at, name in enumerate(NAMES)],
+            make_pipeline(TfidfVectorizer(), SVC()),
+        ),
+    ],
+    ids=["sparse", "texts"],
+)
+def test_rows_that_are_no_numeric_array(rows, clf):
+    strategy = SkalSampling(random_state=0)
+    by_position = strategy.query(rows, KNOWN, clf, candidates=np.arange(30, 60), batch_size=2)
+    as_rows = strategy.query(rows, KNOWN, clf, candidates=rows[30:], batch_size=2)
+    np.testing.assert_array_equal(by_position, as_rows + 30)
 
 
 @pytest.mark.parametrize("left", [0, 2])
