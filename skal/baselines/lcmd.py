@@ -11,9 +11,13 @@ from sklearn.utils import check_array
 from skal._arrays import Floats, Positions
 from skal.baselines.points import MAX_ROWS, Points, squared_distances
 from skal.baselines.ranking import RankingStrategy, best_fresh, ranked
+from skal.inputs.estimators import unwrapped
+from skal.inputs.estimators.parts import final_step
 from skal.inputs.rows import Rows, take
 from skal.strategy.request import Request
 from skal.strategy.seen_rows import SeenRows
+
+_FORESTS = RandomForestRegressor, ExtraTreesRegressor
 
 
 class LCMD(RankingStrategy):
@@ -82,25 +86,22 @@ class LCMD(RankingStrategy):
         return Points(request, self.features, self._rng(request, "sample"), rescale=False)
 
     def _place(self, request: Request, points: Points, rows: Positions) -> tuple[Floats, Floats]:
-        model = (
-            request.estimator.reader
-            if request.target.name == "numbers" and request.has_opinion
-            else None
-        )
-        forest = model[-1] if isinstance(model, Pipeline) else model
-        is_forest = isinstance(forest, RandomForestRegressor | ExtraTreesRegressor)
-        if not is_forest or self.features is not None or not len(points.kept):
+        is_forest = isinstance(final_step(unwrapped(request.estimator)), _FORESTS)
+        if not (is_forest and request.has_opinion and len(points.kept) and self.features is None):
             return points.place(rows)
         parts = take(request.labelled, points.kept), take(request.pool, rows)
-        labelled, placed = (_votes(model, part) for part in parts)
+        labelled, placed = (_votes(request.estimator.reader, part) for part in parts)
         unit = np.abs(labelled).max() or 1
         return labelled / unit, placed / unit
 
 
 def _votes(model: Any, rows: Rows) -> Floats:
     """Return ``(rows, trees)`` predictions, less each row's mean."""
-    if isinstance(model, Pipeline):
-        model, rows = model[-1], model[:-1].transform(rows) if len(model) > 1 else rows
+    while not isinstance(model, _FORESTS):
+        if isinstance(model, Pipeline):
+            model, rows = model[-1], model[:-1].transform(rows) if len(model) > 1 else rows
+        else:
+            model = model.best_estimator_
     X = check_array(rows, accept_sparse="csr", dtype=np.float32, ensure_all_finite="allow-nan")
     votes = np.transpose([tree.predict(X, check_input=False) for tree in model.estimators_])
     return votes - votes.mean(axis=1, keepdims=True)

@@ -1,6 +1,7 @@
 """skal's strategies inside scikit-activeml. Importing this needs the ``activeml`` extra."""
 
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ from skactiveml.base import (  # noqa: E402
 from skactiveml.classifier import SklearnClassifier  # noqa: E402
 from skactiveml.regressor import SklearnRegressor  # noqa: E402
 from skactiveml.utils import is_labeled  # noqa: E402
+
+_WRAPPERS = SklearnClassifier, SklearnRegressor
 
 
 class SkalSampling(SingleAnnotatorPoolQueryStrategy):
@@ -154,35 +157,30 @@ def _learner(
     if estimator is None:
         has_fractions = labels.dtype.kind == "f" and (labels != labels.round()).any()
         estimator, fit = FewLabelRegressor() if has_fractions else FewLabelClassifier(), True
-    pool = Pool(X) if takes_pool(estimator) and fit else None
-    is_theirs = isinstance(estimator, SkactivemlClassifier | SkactivemlRegressor)
     if not fit:
-        is_wrapper = isinstance(estimator, SklearnClassifier | SklearnRegressor)
+        # A wrapper takes over its estimator's fit only when it is asked.
+        is_wrapper = isinstance(estimator, _WRAPPERS)
         require(
             estimator.__sklearn_is_fitted__() if is_wrapper else is_fitted(estimator),
             "The estimator is not fitted; fit it, or leave fit_clf and fit_reg on",
         )
-    elif not target_of(estimator).can_fit(labels):
-        estimator = blank_clone(estimator)
-    elif is_theirs:  # they may learn from the unlabelled rows too
+        return Learned(_unwrapped(estimator), rows, labels)
+    pool, model = Pool(X) if takes_pool(estimator) else None, blank_clone(estimator)
+    if not isinstance(model, SkactivemlClassifier | SkactivemlRegressor):
+        given = {"sample_weight": None if weights is None else np.asarray(weights)[is_known]}
+        weights, options = split_weights(model, given)[0], {"X_pool": pool} if pool else {}
+        with suppress(TooFewLabelsError):
+            model = fit_clone(model, rows, labels, seed, weights, **options)
+    elif target_of(model).can_fit(labels):  # theirs may learn from the unlabelled rows too
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*could not be fitted")
-            estimator = clone(estimator).fit(X, y, *([] if weights is None else [weights]))
-    else:
-        given = {"sample_weight": None if weights is None else np.asarray(weights)[is_known]}
-        options = {"X_pool": pool} if pool else {}
-        try:
-            estimator = fit_clone(
-                estimator, rows, labels, seed, split_weights(estimator, given)[0], **options
-            )
-        except TooFewLabelsError:
-            estimator = blank_clone(estimator)
-    return Learned(_unwrapped(estimator), rows, labels, pool)
+            model.fit(X, y, *([] if weights is None else [weights]))
+    return Learned(_unwrapped(model), rows, labels, pool)
 
 
 def _unwrapped(estimator: Any) -> Any:
     """Read a wrapper's own estimator, as its classes and decision values may not match."""
-    if not isinstance(estimator, SklearnClassifier | SklearnRegressor):
+    if not isinstance(estimator, _WRAPPERS):
         return estimator
     is_usable = vars(estimator).get("is_fitted_")
     return estimator.estimator_ if is_usable else blank_clone(estimator.estimator)

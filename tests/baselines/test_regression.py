@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
-from sklearn.preprocessing import minmax_scale
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, minmax_scale
 
 from skal.baselines import LCMD, GreedySampling
 
@@ -61,3 +63,12 @@ def test_lcmd_takes_the_furthest_row_of_the_largest_cluster(model, seed):
         in_largest = owners == np.bincount(owners, nearest).argmax()
         assert nearest[pick] == pytest.approx(nearest[in_largest].max())
         asked.append(pick)
+
+
+def test_lcmd_finds_a_forest_inside_pipelines_and_searches():
+    (X, y), forest = problem(0), RandomForestRegressor(8, random_state=0)
+    search = GridSearchCV(make_pipeline(FunctionTransformer(), forest), {}, cv=2)
+    plain, nested = (
+        LCMD().query(one.fit(X[:8], y[:8]), X[8:], X[:8], y[:8], 4) for one in (forest, search)
+    )
+    np.testing.assert_array_equal(nested, plain)
