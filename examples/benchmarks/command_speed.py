@@ -39,6 +39,10 @@ def tables() -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
         text=[" ".join(f"w{word}" for word in row) for row in words],
     )
     yield "8 numbers, a date, 2 categories, 20 words; 5 classes", mixed, y
+    yield "50 numbers; a number", numbers, numbers.iloc[:, :4].sum(axis=1).round(2).to_numpy()
+    marks = numbers.iloc[:, :20].to_numpy() > 1
+    tags = [", ".join(f"tag{at}" for at in np.flatnonzero(row)) or "(none)" for row in marks]
+    yield "50 numbers; 20 tags", numbers, np.array(tags)
 
 
 def in_terminal(command: list[str], y: np.ndarray) -> np.ndarray:
@@ -72,6 +76,7 @@ def on_page(command: list[str], y: np.ndarray) -> np.ndarray:
                 position = json.load(reply)["row"]["position"]
             times.append(time.perf_counter())
             message = {"action": "answer", "position": position, "label": str(y[position])}
+            message["new"] = True  # as the page says, once a person has confirmed a near miss
         running.kill()
     return np.diff(times)
 
@@ -87,10 +92,11 @@ def main() -> None:
         command = [*SKAL, "label", str(path), "--target", "label", "--encoder", encoder]
         for title, frame, y in tables():
             for held in (0, 1000):
-                frame.assign(label=pd.Series(y[:held], dtype="Int64")).to_csv(path, index=False)
+                frame.assign(label=pd.Series(y[:held], dtype=object)).to_csv(path, index=False)
+                kind = {"f": "numbers", "U": "tags"}.get(y.dtype.kind, "classes")
                 for name, waits in ("Terminal", in_terminal), ("Page", on_page):
                     answers = Path(folder, f"{title} {held} {name}")
-                    first, *rest = waits([*command, "--answers", str(answers)], y)
+                    first, *rest = waits([*command, "--answers", str(answers), "--kind", kind], y)
                     later = f"{1000 * np.median(rest):.0f} | {1000 * max(rest):.0f}"
                     print(f"| {title} | {held:,} | {name} | {first:.1f} | {later} |", flush=True)
 
