@@ -163,7 +163,8 @@ def test_an_export_says_whether_its_na_is_a_label(tmp_path, origin, labels):
 
 def test_class_codes_with_a_point(tmp_path):
     codes = [f"{major}.{minor}" for major in (1, 2, 3) for minor in range(1, 11)]
-    assert labels_of(tmp_path, codes * 3)[0] == codes * 3
+    with pytest.raises(ValueError, match="--kind numbers or --kind classes"):
+        labels_of(tmp_path, codes * 3)
     assert "as numbers. If they are classes, pass --kind classes" in labels_of(tmp_path, codes)[1]
     assert labels_of(tmp_path, codes, kind="classes")[0] == codes
     assert labels_of(tmp_path, codes, exact_labels=True)[0] == codes

@@ -88,7 +88,7 @@ def _if_numbers(column: LabelCells, counts: dict[str, int]) -> str | None:
     counts_up = not fractions and span < 2 * len(numbers)
     hardly_repeat = 2 * list(numbers.values()).count(1) > len(numbers)
     require(
-        counts_up or len(numbers) < FEW or not hardly_repeat,
+        len(fractions) <= MANY and (counts_up or len(numbers) < FEW or not hardly_repeat),
         f"{column.sheet.path}: the labels, such as {', '.join(list(numbers)[:3])}, could be "
         "measurements or the codes of classes. Pass --kind numbers or --kind classes",
     )
