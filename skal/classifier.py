@@ -257,7 +257,7 @@ class ActiveLearningRegressor(RegressorMixin, _ActiveLearningEstimator):
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
-    >>> from skal.classifier import ActiveLearningRegressor
+    >>> from skal import ActiveLearningRegressor
     >>> X, y = load_diabetes(return_X_y=True)
     >>> model = ActiveLearningRegressor(budget=60, batch_size=20).fit(X, y)
     >>> len(model.queried_indices_), model.score(X, y) > 0.3

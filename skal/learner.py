@@ -1,7 +1,6 @@
 """The query-and-teach loop, in modAL's vocabulary."""
 
 import copy
-import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -39,7 +38,8 @@ from skal.inputs.targets import Target, target_of
 from skal.models import FewLabelClassifier
 from skal.models.embedder import embedder_of
 from skal.saving import SavedLearner, as_setting
-from skal.strategy import MetaRLQueryStrategy, PoolStrategy
+from skal.strategy import MetaRLQueryStrategy
+from skal.strategy.calling import ask
 from skal.strategy.request import check_batch, check_pool
 
 
@@ -146,10 +146,10 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             self.set_pool(pool)
         excluded = check_batch(pool.shape[0], n_instances, exclude)
         if (offered := self._rows_in_turn(pool, n_instances, excluded)) is None:
-            positions = self._ask(pool, n_instances, excluded, strategy_params)
+            positions = ask(self, pool, n_instances, excluded, strategy_params)
         else:
             excluded = np.searchsorted(offered, excluded[np.isin(excluded, offered)])
-            positions = self._ask(take(pool, offered), n_instances, excluded, strategy_params)
+            positions = ask(self, take(pool, offered), n_instances, excluded, strategy_params)
             positions = offered[positions]
         return positions, take(X_pool if isinstance(X_pool, list | tuple) else pool, positions)
 
@@ -402,18 +402,6 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         if embedder is None:
             return None
         return embedder.in_turn(pool, self._pool, self.X_training, excluded, n_instances)
-
-    def _ask(
-        self, pool: Rows, n_instances: int, excluded: Positions, params: dict[str, Any]
-    ) -> Positions:
-        if isinstance(self.query_strategy, PoolStrategy):
-            return self.query_strategy(self, pool, n_instances, excluded, **params)[0]
-        # A modAL strategy knows nothing of ``exclude``, and may not know ``n_instances``.
-        offered = np.delete(np.arange(pool.shape[0]), excluded)
-        if n_instances > 1 or "n_instances" in inspect.signature(self.query_strategy).parameters:
-            params = {**params, "n_instances": n_instances}
-        answer = self.query_strategy(self, take(pool, offered) if len(excluded) else pool, **params)
-        return offered[np.ravel(answer[0] if isinstance(answer, tuple) else answer)]
 
 
 def default_estimator() -> Any:

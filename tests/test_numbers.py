@@ -24,13 +24,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from skal import (
     ActiveLearner,
     ActiveLearningClassifier,
+    ActiveLearningRegressor,
     FewLabelRegressor,
     MetaRLQueryStrategy,
     compare,
     plot_picks,
 )
 from skal.baselines import RandomSampling
-from skal.classifier import ActiveLearningRegressor
 
 X = np.random.default_rng(0).normal(size=(120, 2))
 Y = X @ [3.0, -1.0] + 0.5

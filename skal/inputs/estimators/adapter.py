@@ -19,12 +19,8 @@ class Adapter:
         if "wrapped" not in vars(self) or name in ("partial_fit", "__setstate__"):
             raise AttributeError(name)
         found = getattr(self.wrapped, name)
-        # The methods that only some estimators have are adapted only where they exist.
-        return (
-            getattr(self, _OPTIONAL[name])
-            if hasattr(type(self), _OPTIONAL.get(name, ""))
-            else found
-        )
+        adapted = _OPTIONAL.get(name, "")
+        return getattr(self, adapted) if hasattr(type(self), adapted) else found
 
     def __repr__(self) -> str:
         return f"Adapter({self.wrapped!r})"
@@ -54,4 +50,5 @@ def unwrapped(estimator: Any) -> Any:
     return estimator.template if isinstance(estimator, Adapter) else estimator
 
 
+# Methods that only some estimators have, and what replaces them where they exist.
 _OPTIONAL = {"predict_proba": "_probabilities", "decision_function": "_decision_function"}
