@@ -58,4 +58,4 @@ def lowest(values: Floats, count: int, rng: np.random.Generator) -> Positions:
     below, level = np.flatnonzero(values < cutoff), np.flatnonzero(values == cutoff)
     below = rng.permutation(below)
     below = below[np.argsort(values[below], kind="stable")]
-    return np.r_[below, rng.choice(level, count - len(below), replace=False)]
+    return np.concatenate([below, rng.choice(level, count - len(below), replace=False)])

@@ -72,18 +72,7 @@ def check_pool(X_pool: Any) -> Rows:
 def check_batch(n_pool: int, n_instances: int, exclude: Any) -> Positions:
     """Check that the pool can supply the batch. Return the distinct excluded positions in order."""
     require_count("n_instances", n_instances, 1)
-    excluded = np.asarray(sorted(exclude) if isinstance(exclude, set | frozenset) else exclude)
-    if exclude is None or excluded.size == 0:
-        excluded = np.arange(0)
-    elif excluded.dtype == bool:
-        require(excluded.shape == (n_pool,), f"A mask for exclude needs {n_pool} entries")
-        excluded = np.flatnonzero(excluded)
-    require(
-        excluded.dtype.kind in "iu" and ((excluded >= 0) & (excluded < n_pool)).all(),
-        f"exclude must hold positions in the pool, whole numbers from 0 to {n_pool - 1}",
-    )
-    excluded = excluded.ravel().astype(np.intp)
-    excluded = excluded[np.sort(np.unique(excluded, return_index=True)[1])]
+    excluded = _read_excluded(exclude, n_pool)
     left = n_pool - len(excluded)
     require(
         n_instances <= left,
@@ -91,3 +80,18 @@ def check_batch(n_pool: int, n_instances: int, exclude: Any) -> Positions:
         + (" that are not excluded" if len(excluded) else ""),
     )
     return excluded
+
+
+def _read_excluded(exclude: Any, n_pool: int) -> Positions:
+    excluded = np.asarray(sorted(exclude) if isinstance(exclude, set | frozenset) else exclude)
+    if exclude is None or excluded.size == 0:
+        return np.arange(0)
+    if excluded.dtype == bool:
+        require(excluded.shape == (n_pool,), f"A mask for exclude needs {n_pool} entries")
+        return np.flatnonzero(excluded)
+    require(
+        excluded.dtype.kind in "iu" and ((excluded >= 0) & (excluded < n_pool)).all(),
+        f"exclude must hold positions in the pool, whole numbers from 0 to {n_pool - 1}",
+    )
+    excluded = excluded.ravel().astype(np.intp)
+    return np.asarray(excluded[np.sort(np.unique(excluded, return_index=True)[1])])

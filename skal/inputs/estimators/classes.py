@@ -12,6 +12,7 @@ from sklearn.multiclass import OneVsOneClassifier
 from skal._arrays import Floats
 from skal._checks import require
 from skal.inputs.estimators.adapter import Adapter
+from skal.inputs.estimators.linear import with_quick_decisions
 from skal.inputs.estimators.parts import (
     accept_new_categories,
     final_step,
@@ -43,7 +44,7 @@ class ClassAdapter(Adapter):
         self.classes_ = np.asarray(estimator.classes_ if classes is None else classes)
         self.has_decisions = hasattr(estimator, "decision_function")
         self._has_pairs = self._is_foreign = False
-        self._reader = rebuilt(estimator, self._readable)
+        self._reader = with_quick_decisions(rebuilt(estimator, self._readable))
 
     def fit(self, X: Rows, y: Any, **fit_params: Any) -> Self:
         """Fit the estimator again, on codes for the labels."""
@@ -78,7 +79,9 @@ class ClassAdapter(Adapter):
         """Return ``(rows, classes)`` probabilities: its own, or else made from `decisions`."""
         if not self.has_probabilities:
             return posteriors_from_decisions(self.decisions(X))
-        return np.nan_to_num(self._probabilities(X), nan=1 / len(self.classes_))
+        chances = self._probabilities(X)
+        is_sound = np.isfinite(chances).all()
+        return chances if is_sound else np.nan_to_num(chances, nan=1 / len(self.classes_))
 
     def decisions(self, X: Rows) -> Floats:
         """Like `logits`, but one-versus-one models give distances to boundaries, and not votes."""
