@@ -1,5 +1,6 @@
 """Dense layers whose weights are a dict of NumPy arrays or torch tensors."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,18 @@ def initial_weights(architecture: Any, rng: np.random.Generator) -> Weights:
 
 def dense(weights: Weights, name: str, values: Array) -> Array:
     """Apply the layer called ``name`` to the last axis."""
-    result = values @ weights[f"{name}.weight"].mT
+    result = product(values, weights[f"{name}.weight"])
     result += weights[f"{name}.bias"]
     return result
 
 
+def product(values: Array, matrix: Array) -> Array:
+    """Return ``values @ matrix.T`` from one call to BLAS; NumPy would make one for each slice."""
+    *leading, width = values.shape
+    return (values.reshape(math.prod(leading), width) @ matrix.mT).reshape(*leading, len(matrix))
+
+
 def relu(values: Array) -> Array:
     """Zero the negative values."""
-    return values.clip(0, None)
+    # With both bounds, NumPy's loop is twice as fast. torch's own has the faster gradient.
+    return values.clip(0, math.inf) if isinstance(values, np.ndarray) else values.relu()

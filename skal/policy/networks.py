@@ -17,7 +17,7 @@ from skal.features import (
     WideState,
 )
 from skal.features.histograms import EMBEDDING_SIZE
-from skal.policy.layers import Weights, dense, dense_shapes, relu
+from skal.policy.layers import Weights, dense, dense_shapes, product, relu
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class Architecture:
             )
         else:
             shift, last = pool @ first[:, width:].mT, weights["output.weight"]
-        hidden = rows @ first[:, :width].mT
+        hidden = product(rows, first[:, :width])
         hidden += (weights["hidden.0.bias"] + shift)[:, None]
         hidden = relu(hidden)
         for depth in range(1, len(self.hidden)):
