@@ -5,7 +5,8 @@
 The folder holds CSV files with the class in the last column, or ``.npz`` files of embeddings with
 ``X`` and ``y``. If the only other column is ``text`` or ``picture``, it holds texts or the paths of
 pictures. A file of tags has a 0/1 column ``label:NAME`` for each, and is scored by micro and macro
-F1. A trial starts cold, on a pool of two thirds of up to 2,000 rows.
+F1. With ``--numbers`` the last column is a measurement, scored by R². A trial starts cold, on a
+pool of two thirds of up to 2,000 rows.
 """
 
 import argparse
@@ -18,19 +19,20 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
+from regression_picks import floored_r2
 from scipy.optimize import isotonic_regression
 from scipy.stats import sem
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from skal import ActiveLearner, EncodedClassifier, FewLabelClassifier, compare
-from skal.baselines import Herding, RandomSampling, UncertaintySampling
+from skal import ActiveLearner, EncodedClassifier, FewLabelClassifier, FewLabelRegressor, compare
+from skal.baselines import LCMD, Herding, RandomSampling, UncertaintySampling
 from skal.encoding.pretrained import ImageEncoder, TextEncoder
 
 LABELS = np.array([10, 15, 20, 30, 40, 55, 75, 100, 140, 200])  # tripled for over 30 classes
@@ -47,6 +49,8 @@ def learners(X: Any, y: np.ndarray) -> dict[str, ActiveLearner]:
     def probing(encoder: Any, strategy: Any) -> ActiveLearner:
         return ActiveLearner(EncodedClassifier(probe, encoder), strategy)
 
+    if y.dtype == float:
+        return regressors()
     if X.ndim == 1 and X.name == "picture":
         return {"skal": ours["skal"], "DINOv2, herding": probing(ImageEncoder(), Herding())}
     if X.ndim == 1:
@@ -89,22 +93,44 @@ def learners(X: Any, y: np.ndarray) -> dict[str, ActiveLearner]:
     }
 
 
-def read(path: Path) -> tuple[Any, np.ndarray]:
+def regressors() -> dict[str, ActiveLearner]:
+    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 3, 11)))
+    return {
+        "skal": ActiveLearner(FewLabelRegressor()),
+        "skal's regressor, random": ActiveLearner(FewLabelRegressor(), RandomSampling()),
+        "Ridge, random": ActiveLearner(ridge, RandomSampling()),
+        "Forest, LCMD": ActiveLearner(RandomForestRegressor(50), LCMD()),
+    }
+
+
+def read(path: Path, is_numeric: bool) -> tuple[Any, np.ndarray]:
     if path.suffix == ".npz":
         with np.load(path) as file:
             return file["X"].astype(np.float32), file["y"]
     table = pd.read_csv(path)
+    if is_numeric:
+        return table.iloc[:, :-1].to_numpy(float), table.iloc[:, -1].to_numpy(float)
     if len((tags := table.filter(regex="^label:")).columns):
-        return table.drop(columns=tags.columns), tags.to_numpy()
+        return table.drop(columns=tags.columns), tags.to_numpy(int)
     is_series = list(table)[:-1] in (["text"], ["picture"])
     return table.iloc[:, 0 if is_series else slice(-1)], pd.factorize(table.iloc[:, -1])[0]
 
 
-def trial(path: Path, seed: int) -> np.ndarray:
+def metrics(y: np.ndarray) -> dict[str, Any]:
+    """Return the plain scorer and the balanced one, by name."""
+    if y.dtype == float:
+        return dict.fromkeys(["R²", "the same"], lambda *test: floored_r2(*test) / 100)
+    if y.ndim == 2:
+        return {"micro F1": "f1_micro", "macro F1": "f1_macro"}
+    return {"accuracy": "accuracy", "balanced accuracy": "balanced_accuracy"}
+
+
+def trial(path: Path, is_numeric: bool, seed: int) -> np.ndarray:
     """Return ``(learners, counts of labels, 2)`` scores, plain and balanced, in points."""
     warnings.simplefilter("ignore")
-    X, y = read(path)
-    counts, size = LABELS * (3 if len(np.unique(y)) > 30 else 1), min(len(y), MAX_ROWS)
+    X, y = read(path, is_numeric)
+    has_many_classes = not is_numeric and len(np.unique(y)) > 30
+    counts, size = LABELS * (3 if has_many_classes else 1), min(len(y), MAX_ROWS)
     result = compare(
         X,
         y,
@@ -112,7 +138,7 @@ def trial(path: Path, seed: int) -> np.ndarray:
         budget=counts[-1],
         batch_size=np.diff(counts, prepend=0),
         n_trials=1,
-        scoring=["accuracy", "balanced_accuracy"] if y.ndim == 1 else ["f1_micro", "f1_macro"],
+        scoring=metrics(y),
         n_initial=0,
         test_size=size // 3,
         pool_size=size - size // 3,
@@ -170,6 +196,7 @@ def plot(names: list[str], curves: np.ndarray, score: str, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--numbers", action="store_true", help="the targets are measurements")
     parser.add_argument("--trials", type=int, default=8)
     parser.add_argument("--first-seed", type=int, default=20)
     parser.add_argument("--jobs", type=int, default=-1)
@@ -177,13 +204,15 @@ def main() -> None:
     args = parser.parse_args()
     paths = sorted([*args.folder.glob("*.csv*"), *args.folder.glob("*.npz")])
     seeds = range(args.first_seed, args.first_seed + args.trials)
-    trials = Parallel(args.jobs)(delayed(trial)(path, seed) for path in paths for seed in seeds)
+    trials = Parallel(args.jobs)(
+        delayed(trial)(path, args.numbers, seed) for path in paths for seed in seeds
+    )
     curves = np.reshape(trials, (len(paths), args.trials, *trials[0].shape))
-    X, y = read(paths[0])
+    X, y = read(paths[0], args.numbers)
     names = list(learners(X, y))
     report(names, curves)
     if args.plot:
-        plot(names, curves, "accuracy" if y.ndim == 1 else "micro F1", args.plot)
+        plot(names, curves, next(iter(metrics(y))), args.plot)
 
 
 if __name__ == "__main__":

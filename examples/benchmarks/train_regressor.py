@@ -3,10 +3,11 @@
     python examples/benchmarks/train_regressor.py DATA default.safetensors
 
 It starts from the classifier's weights, and reads only the ``train`` folders under DATA's
-regression, tabular, embeddings and documents. A second run resumes from ``--checkpoints``.
+regression, tabular, embeddings and documents. A second run resumes from ``--checkpoint``.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +18,16 @@ from folders import read_embeddings, read_folder
 
 from skal import ClassifierWeights, fit_regressor
 
-# Borrowed and synthetic targets teach many shapes. Then real ones teach how noisy labels are.
-STAGES = [
-    {"n_iter": 7000, "batch_size": 10, "learning_rate": 1.5e-3, "synthetic_share": 0.35},
-    {"n_iter": 1500, "batch_size": 10, "learning_rate": 4e-4, "synthetic_share": 0.25},
-]
+SETTINGS = {"n_iter": 7000, "batch_size": 10, "learning_rate": 1.5e-3, "synthetic_share": 0.35}
+HISTORY_STEP = 25
 MIN_VALUES = 20  # of a column that is borrowed as a target
 
 
-def read_training_data(data: Path, table_step: int = 1) -> dict[str, tuple[Any, Any]]:
+def read_training_data(data: Path) -> dict[str, tuple[Any, Any]]:
     """Read the regression tables, and give numeric targets to the classification data."""
     rng = np.random.default_rng(0)
     datasets: dict[str, tuple[Any, Any]] = dict(read_folder(data / "regression/train"))
-    for name, (X, _) in list(read_folder(data / "tabular/train").items())[::table_step]:
+    for name, (X, _) in read_folder(data / "tabular/train").items():
         varied = [at for at, column in enumerate(X.T) if len(np.unique(column)) >= MIN_VALUES]
         if varied and X.shape[1] > 2:
             target = rng.choice(varied)
@@ -53,24 +51,21 @@ def main() -> None:
     parser.add_argument("--classifier", default="default", help="weights to start from")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--checkpoints", type=Path, default=Path("build/regressor"))
+    parser.add_argument("--checkpoint", type=Path, default=Path("build/regressor"))
     args = parser.parse_args()
     # Subnormal floats are slow, and the thread count changes rounding.
     torch.set_flush_denormal(True)
     torch.set_num_threads(1)
-    weights = ClassifierWeights.load(args.classifier)
-    args.checkpoints.mkdir(parents=True, exist_ok=True)
-    for seed, settings in enumerate(STAGES):
-        weights = fit_regressor(
-            read_training_data(args.data, table_step=1 + 3 * seed),
-            random_state=seed,
-            weights=weights,
-            device=args.device,
-            n_jobs=args.jobs,
-            checkpoint=args.checkpoints / f"stage-{seed}",
-            **settings,
-        )
-    weights.save(args.out)
+    args.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    weights = fit_regressor(
+        read_training_data(args.data),
+        weights=ClassifierWeights.load(args.classifier),
+        device=args.device,
+        n_jobs=args.jobs,
+        checkpoint=args.checkpoint,
+        **SETTINGS,
+    )
+    replace(weights, history=weights.history[::HISTORY_STEP]).save(args.out)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ class RegressorWeights(ModelWeights):
         One record for each call behind the weights, oldest first. Those of the classifier that
         they started from come first.
     history : list of dict
-        The loss, and R² as ``score``, of each step. The shipped weights keep means of 50.
+        The loss, and R² as ``score``, of each step. The shipped weights keep every 25th.
 
     Examples
     --------

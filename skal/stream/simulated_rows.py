@@ -47,7 +47,9 @@ class RowSources:
         self._samplers: list[TaskSampler] = []
         self._n_items, self._rng = n_items, rng
         # A third of a large pool is a shortlist, which a stream has no use for.
-        sizes = {"pool_size": 3 * (n_items + SIZE) // 2, "test_size": settings.held_out_size}
+        sized = TrainingSettings(
+            pool_size=3 * (n_items + SIZE) // 2, test_size=settings.held_out_size
+        )
         for method, situations in (
             ("default", STREAM_SITUATIONS),
             ("embeddings", EMBEDDING_SITUATIONS),
@@ -57,7 +59,7 @@ class RowSources:
                 mix = [*find_method(method).estimators, default_estimator()]
                 chosen = mix if estimator is None else estimator
                 models = seeded_estimators(chosen, suited[0], int(rng.integers(2**31)))
-                drawn = TrainingSettings(situations, **sizes)
+                drawn = replace(sized, situations=situations)
                 self._samplers.append(TaskSampler(suited, models, budget, drawn, rng))
                 self.estimators += models
 

@@ -14,13 +14,18 @@ from skal.models.space import Space
 from skal.models.weights import RegressorWeights
 
 PENALTIES = (0.1, 100.0)  # for plentiful labels, and for many columns
-USUAL_TRUST = np.array([0.7, 0.025, 0.025, 0.25])
+USUAL_TRUST = np.array([0.6, 0.025, 0.025, 0.35])
+LEASH = 1.25  # times the furthest that a held-out row's mean lay from the last member's
 MIN_HELD_OUT = 100  # fewer would weigh the members by luck
-PRIOR_LABELS = 30  # held-out labels that count as much as the blends' own spreads
+PRIOR_LABELS = 30  # held-out labels that count as much as the usual trust and the blends' spreads
 
 
 class NumberStack:
-    """Its mean is a weighted mean of its members'. Rows must be shuffled."""
+    """Its mean is a weighted mean of its members'. Rows must be shuffled.
+
+    The last member, which is the trees if there are any, extrapolates least. So the mean may stray
+    from it only about as far as it did on held-out rows.
+    """
 
     def __init__(
         self, trained: RegressorWeights, space: Space, rows: Blocks, y: Floats, weights: Floats
@@ -37,12 +42,14 @@ class NumberStack:
         means, spreads = self._opinions(rows[held])
         self._trust = _weigh((means - y[held, None]) * np.sqrt(weights[held, None]))
         self._stretch = _stretch(y[held] - means @ self._trust, spreads)
+        self._leash = LEASH * np.abs(means @ self._trust - means[:, -1]).max()
         self._others = _fit_others(space, rows, y, weights)  # they are quick to refit on all
 
     def estimates(self, rows: Blocks) -> Floats:
         """Return ``(rows, 3)``: the mean, and the spreads below and above it."""
         means, spreads = self._opinions(rows)
-        return np.column_stack([means @ self._trust, self._stretch * spreads])
+        stray = (means @ self._trust - means[:, -1]).clip(-self._leash, self._leash)
+        return np.column_stack([means[:, -1] + stray, self._stretch * spreads])
 
     def _opinions(self, rows: Blocks) -> tuple[Floats, Floats]:
         """Return ``(rows, members)`` means, and the blends' ``(rows, 2)`` spreads."""
@@ -63,12 +70,12 @@ def _fit_others(space: Space, rows: Blocks, y: Floats, weights: Floats) -> list[
 
 
 def _weigh(errors: Floats) -> Floats:
-    """Minimise |errors @ w|^2 / the best member's variance + 10 |w - usual|^2, for shares w."""
-    count = errors.shape[1]
+    """Find shares w that minimise |errors @ w|^2 / least variance + PRIOR_LABELS |w - usual|^2."""
+    count, prior = errors.shape[1], np.sqrt(PRIOR_LABELS)
     errors = errors / (np.sqrt((errors**2).mean(axis=0).min()) + 1e-6)
     heavy = 100 * np.linalg.norm(errors) + 100  # the weight of the equation that shares sum to one
-    left = np.vstack([errors, np.sqrt(10) * np.eye(count), np.full(count, heavy)])
-    shares = nnls(left, np.r_[np.zeros(len(errors)), np.sqrt(10) * USUAL_TRUST[:count], heavy])[0]
+    left = np.vstack([errors, prior * np.eye(count), np.full(count, heavy)])
+    shares = nnls(left, np.r_[np.zeros(len(errors)), prior * USUAL_TRUST[:count], heavy])[0]
     return np.asarray(shares / shares.sum())
 
 
