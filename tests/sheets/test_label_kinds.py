@@ -141,6 +141,12 @@ def test_no_tags_is_a_label_and_a_blank_is_not(cell):
     assert blanked == (set() if cell == "(none)" else None)
 
 
+@pytest.mark.parametrize("stray", ["c; d", "c | d", "c\nd"])
+def test_one_cell_with_another_separator_changes_no_other_row(tmp_path, stray):
+    table = read(tmp_path, ["a, b", "b, a", "a, c", stray], kind="tags")
+    assert table.codebook.names == ["a, b", "a, c", "c, d"]
+
+
 def test_a_comma_in_a_tags_name(tmp_path):
     table = read(tmp_path, ["Food, drink; a", "Health, safety", "a; b", "a, b"], kind="tags")
     assert values(table) == [{"Food, drink", "a"}, {"Health, safety"}, {"a", "b"}, {"a", "b"}]

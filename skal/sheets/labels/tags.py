@@ -147,7 +147,7 @@ def _split_all(column: LabelCells) -> tuple[dict[str, TagTuple], str]:
     """
     cells = {text: cell for text, cell in column.distinct.items() if key(text)}
     texts = [cell for cell in cells.values() if isinstance(cell, str) and as_list(cell) is None]
-    separator = next(filter(None, map(separator_in, texts)), "")
+    separator = _usual_separator(texts)
 
     def split_each(split: Any) -> dict[str, TagTuple]:
         labels = {}
@@ -163,6 +163,18 @@ def _split_all(column: LabelCells) -> tuple[dict[str, TagTuple], str]:
     alone = {key(as_text(tag)) for one in split_each(lambda p: [p]).values() for tag in one}
     labels = split_each(lambda p: at_commas(p) if set(map(key, at_commas(p))) <= alone else [p])
     return labels, separator
+
+
+def _usual_separator(texts: list[str]) -> str:
+    """Return what parts the tags of distinct texts, or nothing for commas.
+
+    A stray semicolon or line break must not turn every other row's list into one long name.
+    """
+    marks = Counter(filter(None, map(separator_in, texts)))
+    lists = [text for text in texts if "," in text and not separator_in(text)]
+    uses = Counter(part for text in lists for part in set(map(key, at_commas(text))))
+    are_strays = len(lists) > marks.total() and max(uses.values()) > 1
+    return marks.most_common(1)[0][0] if marks and not are_strays else ""
 
 
 def _unlabelled(column: LabelCells, labels: dict[str, TagTuple]) -> list[str]:
