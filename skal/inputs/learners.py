@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from skal._arrays import Floats
@@ -76,7 +77,7 @@ def count_labels(learner: Any) -> int:
     held = (
         getattr(one, "y_training", None) for one in getattr(learner, "learner_list", (learner,))
     )
-    return sum(np.shape(labels)[0] for labels in held if labels is not None)
+    return sum(one.shape[0] if issparse(one) else len(one) for one in held if one is not None)
 
 
 def _read_committee(learners: list[Any]) -> Learned:

@@ -295,7 +295,7 @@ X, y = DATASETS[0]
         ({"datasets": [(X * np.nan, y)]}, "NaN"),
         ({"datasets": [(X, X[:, 0])]}, "continuous"),
         ({"datasets": [(X[:10], y[:10])]}, "10 rows"),
-        ({"estimator": LinearRegression()}, "regressor"),
+        ({"estimator": LinearRegression()}, "is for numbers, and the network .* for classes"),
         ({"estimator": SVC(C=-1)}, "'C' parameter"),
         ({"estimator": SVC(gamma=-1)}, "'gamma' parameter"),
         ({"method": "other"}, "method"),
