@@ -1,24 +1,26 @@
-"""Set the sentence policies beside random, longest-first and uncertainty sampling.
+"""Set the shipped sentence policies beside random, longest-first and uncertainty sampling.
 
-    python examples/benchmarks/stream_sentences.py NER_FOLDER
+    python examples/benchmarks/stream_sentences.py NER_FOLDER tune sentences words cold vectors
 
 The folder holds uner/ and wikineural/, each with files such as da-train.conll.gz, -dev and -test.
-Policies and finished trials are kept in ``--cache``, so a second run picks up from the first.
+``tune`` ranks the thresholds on the policies' training languages. The other parts run on languages
+that they never met. Finished trials are kept in ``--cache``.
 
-Every strategy meets the same 2,000 sentences in the same order and labels 200, under the same
-pacing. The tagger is refitted after every ten. Test files serve only for the scores reported.
+Every strategy meets the same sentences in the same order, under the same pacing. The tagger is
+refitted after every ten labels. Test files serve only for the scores reported.
 """
 
 import argparse
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Memory
 from threadpoolctl import threadpool_limits
-from train_stream import UNER, train_sentences
+from train_stream import UNER
 
 from skal.stream import (
     CRFTagger,
@@ -30,11 +32,23 @@ from skal.stream import (
     read_conll,
 )
 
-BUDGET, N_ITEMS, BATCH, N_TEST, N_HELD_OUT, N_SOURCE = 200, 2000, 10, 1000, 100, 400
+BATCH, N_TEST, N_HELD_OUT, N_SOURCE = 10, 1000, 100, 400
 WIKINEURAL = ("de", "es", "nl")
-EPISODES = 20  # for each policy but the shipped one
-WORDS = 3000  # what the curves are compared at, by words labelled
 MULTILINGUAL = TransformerVectors()
+
+
+class Job(NamedTuple):
+    """What is spent, on how many sentences, and what else the annotator has."""
+
+    budget: int = 200
+    n_items: int = 2000
+    unit: str = "items"
+    transfer: bool = False
+    cold: bool = False
+    vectors: bool = False
+
+
+BY_WORDS = Job(3000, unit="words")
 
 
 @cache
@@ -44,128 +58,122 @@ def corpus(folder: Path, language: str, part: str) -> tuple[np.ndarray, np.ndarr
     return tuple(np.fromiter(map(tuple, one), object) for one in lists)
 
 
-def by_hand(measure: str, sign: int) -> StreamPolicy:
-    """Write a network that ranks by one measure. Until a tagger exists, it favours long ones."""
-    weights = {
-        "hidden.0.weight": [[sign, 1e-4]],
-        "hidden.0.bias": [7],
-        "output.weight": [[0], [1]],
-        "output.bias": [0, 0],
-    }
-    architecture = QArchitecture("sentences", (measure, "length"), (1,))
-    return StreamPolicy(architecture, {k: np.array(v, np.float32) for k, v in weights.items()})
+def by_hand(**weights: float) -> StreamPolicy:
+    """Write a network that is all prior. Until a tagger exists, it favours long sentences."""
+    weights = {"length": 1e-4} | weights
+    network = QArchitecture("sentences", tuple(weights), (1,), prior=tuple(weights.values()))
+    zeros = {name: np.zeros(shape, np.float32) for name, shape in network.shapes().items()}
+    return StreamPolicy(network, zeros)
 
 
 THRESHOLDS = {
-    "path probability": by_hand("surprise", 1),
-    "probability per word": by_hand("confidence", -1),
-    "total entropy": by_hand("entropy", 1),
-    "highest entropy": by_hand("highest_entropy", 1),
+    "path probability": by_hand(surprise=1),
+    "probability per word": by_hand(confidence=-1),
+    "total entropy": by_hand(entropy=1),
+    "highest entropy": by_hand(highest_entropy=1),
 }
 
 
-def trial(
-    folder: Path, language: str, part: str, policy: Any, mode: str, seed: int
-) -> list[dict[str, float]]:
-    """Label one stream, and score on ``part``. Without a ``policy``, every tenth is labelled."""
+def trial(folder: Path, language: str, part: str, policy: Any, job: Job, seed: int) -> list[float]:
+    """Label one stream. Return F1 on ``part``, and the sentences and words labelled."""
     rng = np.random.default_rng([seed, *language.encode()])
     sentences, tags = corpus(folder, language, "train")
-    order = rng.permutation(len(tags))[:N_ITEMS]
+    order = rng.permutation(len(tags))[: job.n_items]
     sentences, tags = sentences[order], tags[order]
     test = [one[:N_TEST] for one in corpus(folder, language, part)]
-    options: dict[str, Any] = {"features": MULTILINGUAL} if "vectors" in mode else {}
-    if mode == "transfer":
-        options["held_out"] = [one[:N_HELD_OUT] for one in corpus(folder, language, "dev")]
-    learner = TaggingLearner(CRFTagger())
-    if mode == "cold":
+    held_out = [one[:N_HELD_OUT] for one in corpus(folder, language, "dev")]
+    learner = TaggingLearner(CRFTagger(MULTILINGUAL if job.vectors else None))
+    if job.cold:
         source = [corpus(folder, other, "train") for other in UNER if other != language]
         learner.teach(*(np.concatenate([one[i][:N_SOURCE] for one in source]) for i in (0, 1)))
 
-    strategy = DQNStreamStrategy(budget=BUDGET, n_items=N_ITEMS, policy=policy, **options)
-    batch = BUDGET if mode == "cold" else BATCH
-    if "vectors" in mode:
-        MULTILINGUAL(sentences)  # in batches, which is quicker
-    asked, curve = [], []
-    for at, sentence in enumerate(sentences):
-        if not (strategy.decide(learner, sentence) if policy else at % 10 == 9):
-            continue
-        asked.append(at)
-        if len(asked) % batch == 0:
-            learner.teach(sentences[asked[-batch:]], tags[asked[-batch:]])
-            if len(asked) % 20 == 0:
-                words = sum(map(len, sentences[asked]))
-                curve.append({"n": len(asked), "words": words, "F1": 100 * learner.score(*test)})
-    assert len(asked) == BUDGET
-    return curve
+    if policy is None:  # the stream is shuffled, so its start is a random sample
+        costs = [len(words) if job.unit == "words" else 1 for words in sentences]
+        asked = waiting = list(np.flatnonzero(np.cumsum(costs) <= job.budget))
+    else:
+        strategy = DQNStreamStrategy(None, job.budget, len(tags), policy, unit=job.unit)
+        strategy.set_params(held_out=held_out if job.transfer else None)
+        asked, waiting = [], []
+        if job.vectors:
+            MULTILINGUAL(sentences)  # in batches, which is quicker
+        for at in range(0, len(tags), BATCH):
+            picks = at + np.flatnonzero(strategy.decide_many(learner, sentences[at : at + BATCH]))
+            asked, waiting = [*asked, *picks], [*waiting, *picks]
+            if len(waiting) >= BATCH and not job.cold:
+                learner.teach(sentences[waiting], tags[waiting])
+                waiting = []
+    learner.teach(sentences[waiting], [tags[at] for at in waiting])
+    return [100 * learner.score(*test), len(asked), sum(map(len, sentences[asked]))]
 
 
-def describe(curve: list[dict[str, float]]) -> dict[str, float]:
-    words, scores = ([point[key] for point in curve] for key in ("words", "F1"))
-    record = {"F1": scores[-1], "words": words[-1]}
-    if len(curve) > 1:
-        record["F1 at 100"] = next(point["F1"] for point in curve if point["n"] == 100)
-        record["F1 by words"] = np.interp(WORDS, words, scores)
-    return record
+def contenders(sentences: StreamPolicy, words: StreamPolicy) -> dict[str, dict[str, Any]]:
+    """Return each part's policies and jobs. Leads are over a part's first."""
+    plain, cold, few = Job(), Job(cold=True), Job(50, 500, vectors=True)
+    threshold, by_word = THRESHOLDS["total entropy"], THRESHOLDS["probability per word"]
+    return {
+        "tune": {
+            f"{name}, {job.unit}": (policy, job)
+            for job in (plain, BY_WORDS)
+            for name, policy in THRESHOLDS.items()
+        },
+        "sentences": {
+            "total entropy": (threshold, plain),
+            "policy": (sentences, plain),
+            "policy, transfer": (sentences, Job(transfer=True)),
+            "longest first": (by_hand(length=1), plain),
+            "random": (None, plain),
+        },
+        "words": {
+            "probability per word": (by_word, BY_WORDS),
+            "policy": (words, BY_WORDS),
+            "random": (None, BY_WORDS),
+        },
+        "cold": {
+            "total entropy": (threshold, cold),
+            "policy": (sentences, cold),
+            "random": (None, cold),
+        },
+        "vectors": {
+            "random, 200, no vectors": (None, plain),
+            "random": (None, few),
+            "total entropy": (threshold, few),
+            "policy": (sentences, few),
+        },
+    }
 
 
-def table(records: list[dict[str, Any]], rival: str) -> pd.DataFrame:
-    """Give means, and the lead in F1 over ``rival`` with one standard error over trials."""
-    results = pd.DataFrame(records)
-    trials = results.drop(columns="language").groupby(["strategy", "trial"], sort=False).mean()
-    lead = (trials["F1"] - trials.loc[rival, "F1"]).groupby("strategy")
-    means = trials.groupby("strategy", sort=False).mean().assign(lead=lead.mean(), se=lead.sem())
-    return results.pivot_table("F1", "strategy", "language", sort=False).join(means).round(1)
+def summarise(results: pd.DataFrame) -> pd.DataFrame:
+    """Give means, and the lead in F1 over the first strategy, with its standard error."""
+    scores = results.pivot_table("F1", ["language", "trial"], "strategy", sort=False)
+    leads = scores.sub(scores.iloc[:, 0], axis=0)
+    error = np.sqrt(leads.groupby("language").var().mean() / len(leads))
+    means = results.groupby("strategy")[["F1", "sentences", "words"]].mean()
+    table = scores.groupby("language").mean().T.join(means)
+    return table.assign(lead=leads.mean(), se=error).round(2)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="+", choices=contenders(None, None))
+    parser.add_argument("--policies", nargs=2, default=["sentences", "words"])
     parser.add_argument("--trials", type=int, default=8)
+    parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--cache", type=Path, default=Path("build/stream-sentences"))
     args = parser.parse_args()
     threadpool_limits(1)
-    memory = Memory(args.cache, verbose=0)
-    run, train = memory.cache(trial), partial(memory.cache(train_sentences), args.data / "uner")
-
-    def measure(language: str, part: str, entries: dict[str, Any], seeds: range) -> list[Any]:
-        return [
-            {"language": language, "strategy": name, "trial": seed}
-            | describe(run(args.data, language, part, *entry, seed))
-            for name, entry in entries.items()
-            for seed in seeds
+    run = Memory(args.cache, verbose=0).cache(trial)
+    parts = contenders(*(replace(StreamPolicy.load(one), history=[]) for one in args.policies))
+    for part in args.parts:
+        languages, scored_on = (UNER, "dev") if part == "tune" else (WIKINEURAL, "test")
+        records = [
+            [name, language, seed, *run(args.data, language, scored_on, *contender, seed)]
+            for language in languages
+            for seed in range(args.first_seed, args.first_seed + args.trials)
+            for name, contender in parts[part].items()
         ]
-
-    candidates = {name: (policy, "") for name, policy in THRESHOLDS.items()}
-    tuning = [one for name in UNER for one in measure(name, "dev", candidates, range(3))]
-    tuned = table(tuning, "path probability")
-    print("Thresholds, on the development sets", tuned.to_string(), sep="\n", flush=True)
-    rivals = {
-        "random": None,
-        "longest first": by_hand("length", 1),
-        "tuned threshold": THRESHOLDS[tuned["F1"].idxmax()],
-    }
-
-    seeds, warm, cold = range(100, 100 + args.trials), [], []
-    for group in WIKINEURAL, UNER:
-        first = len(warm)
-        for language in group:
-            others = tuple(name for name in UNER if name != language)
-            policy = StreamPolicy.load("sentences") if others == UNER else train(others, EPISODES)
-            contenders = rivals | {"multilingual": policy}
-            entries = {name: (one, "") for name, one in contenders.items()}
-            entries["slides' threshold"] = THRESHOLDS["probability per word"], ""
-            entries["multilingual, transfer"] = policy, "transfer"
-            if group is WIKINEURAL:
-                entries["bilingual"] = train(("en",), EPISODES), ""
-                with_vectors = train(("en",), EPISODES, features=MULTILINGUAL)
-                entries["bilingual, MiniLM"] = with_vectors, "vectors"
-            warm += measure(language, "test", entries, seeds)
-            entries = {name: (one, "cold") for name, one in contenders.items()}
-            cold += measure(language, "test", entries, seeds)
-        print(table(warm[first:], "tuned threshold").to_string(), flush=True)
-    everywhere = [one for one in warm if not one["strategy"].startswith("bilingual")]
-    print("All", table(everywhere, "tuned threshold").to_string(), sep="\n")
-    print("Cold start", table(cold, "tuned threshold").to_string(), sep="\n")
+        columns = ["strategy", "language", "trial", "F1", "sentences", "words"]
+        print(part, summarise(pd.DataFrame(records, columns=columns)).to_string(), sep="\n")
 
 
 if __name__ == "__main__":

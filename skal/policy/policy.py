@@ -57,7 +57,7 @@ class StreamPolicy(StoredPolicy):
     """A Q-network's weights, and a record of how they were trained.
 
     Get one from `fit_stream_policy` or `StreamPolicy.load`, and hand it to `DQNStreamStrategy`.
-    The shipped ones are ``"rows"`` and ``"sentences"``.
+    The shipped ones are ``"rows"``, ``"sentences"`` and ``"words"``.
 
     Attributes
     ----------

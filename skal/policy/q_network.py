@@ -29,6 +29,8 @@ class QArchitecture:
         Filters of each width.
     marginal_filters : int
         Filters of width three over the tagger's marginals. They are mean-pooled.
+    prior : tuple of float
+        A fixed weight for each feature, or none. The network adds its own advantage to this sum.
     """
 
     items: str
@@ -38,9 +40,11 @@ class QArchitecture:
     widths: tuple[int, ...] = ()
     word_filters: int = 0
     marginal_filters: int = 0
+    prior: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.features and self.hidden, "A Q-network needs features and a hidden layer")
+        require(len(self.prior) in (0, len(self.features)), "A prior must weigh every feature")
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Return the shape of every array of weights."""
@@ -60,7 +64,10 @@ class QArchitecture:
             hidden = namespace(hidden).concat([hidden, *encoded], axis=1)
         for depth in range(len(self.hidden)):
             hidden = relu(dense(weights, f"hidden.{depth}", hidden))
-        return dense(weights, "output", hidden)
+        values = dense(weights, "output", hidden)
+        if self.prior:
+            values[:, 1] += sum(w * states.features[:, at] for at, w in enumerate(self.prior) if w)
+        return values
 
     def advantage(self, weights: Weights, states: States) -> Array:
         """Say how much more each item's label is worth than a skip."""

@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -13,12 +13,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from skal._checks import require_count, resolve_seed
+from skal._checks import require, require_count, resolve_seed
 from skal.inputs.rows import take
 from skal.learner import unattended
 from skal.policy import QArchitecture, StreamPolicy, StreamPolicySource
 from skal.policy.layers import initial_weights
-from skal.stream.budget import Budget, check_rate
+from skal.stream.budget import Budget, budget_in, check_rate
 from skal.stream.kinds import ItemKind
 from skal.stream.rows import RowKind
 from skal.stream.selector import StreamSelector, feature_names
@@ -27,7 +27,7 @@ from skal.training.fit import require_train_extra
 from skal.training.stream_settings import StreamSettings, stream_settings
 from skal.training.tables import Datasets
 
-_SCHEDULES = {"rows": (20, 2000), "sentences": (200, 30)}  # budget and episodes
+_SCHEDULES = {"rows": (20, 2000), "sentences": (200, 30), "words": (3000, 30)}  # budget, episodes
 
 
 def fit_stream_policy(
@@ -38,6 +38,7 @@ def fit_stream_policy(
     n_episodes: int | None = None,
     random_state: int | None = 0,
     *,
+    unit: str = "items",
     features: Any = None,
     policy: StreamPolicySource | None = None,
     settings: StreamSettings | None = None,
@@ -59,12 +60,14 @@ def fit_stream_policy(
     rate : float
         The share of a stream's items that are labelled.
     budget : int, optional
-        Labels in an episode, as far as a data set has the items: by default 20 rows, or 200
-        sentences.
+        Labels in an episode, as far as a data set has the items: by default 20 rows, 200
+        sentences or 3,000 words.
     n_episodes : int, optional
         By default 2,000 of rows, or 30 of sentences; either takes some minutes.
     random_state : int or None
         One seed gives one policy, on one machine with one number of threads.
+    unit : {"items", "words"}
+        What ``rate`` and ``budget`` count. With words, a sentence's reward is its gain per word.
     features : transformer or callable, optional
         As in `DQNStreamStrategy`, which must then be given the same.
     policy : StreamPolicy, path or shipped name, optional
@@ -96,17 +99,17 @@ def fit_stream_policy(
     datasets = datasets if isinstance(datasets, Mapping) else list(datasets)
     of_sentences = holds_sentences(datasets)
     kind: ItemKind = SentenceKind(features) if of_sentences else RowKind(features)
-    settings, seed = settings or stream_settings(kind.name), resolve_seed(random_state)
-    budget = _SCHEDULES[kind.name][0] if budget is None else budget
-    n_episodes = _SCHEDULES[kind.name][1] if n_episodes is None else n_episodes
+    make_budget, name = budget_in(unit, kind.name), "words" if unit == "words" else kind.name
+    settings, seed = settings or stream_settings(name), resolve_seed(random_state)
+    budget = _SCHEDULES[name][0] if budget is None else budget
+    n_episodes = _SCHEDULES[name][1] if n_episodes is None else n_episodes
     check_rate(rate)
     require_count("budget", budget, 1)
     require_count("n_episodes", n_episodes, 0)
 
     rng = np.random.default_rng(seed)
-    sources = (SentenceSources if of_sentences else RowSources)(
-        datasets, estimator, budget, math.ceil(budget / rate), settings, rng
-    )
+    terms = datasets, estimator, budget, math.ceil(budget / rate), settings, rng
+    sources = SentenceSources(*terms, unit) if of_sentences else RowSources(*terms)
     if policy is None:
         architecture = _architecture(kind, settings)
         start = StreamPolicy(architecture, initial_weights(architecture, rng))
@@ -116,6 +119,7 @@ def fit_stream_policy(
         "datasets": sources.names,
         "estimators": [_describe(model) for model in sources.estimators],
         "features": _describe(features),
+        "unit": unit,
         "rate": rate,
         "budget": budget,
         "n_episodes": n_episodes,
@@ -123,7 +127,7 @@ def fit_stream_policy(
         "settings": asdict(settings),
     }
     network = start.architecture
-    episode = partial(start_episode, sources.start, kind, network, rate, budget, rng)
+    episode = partial(start_episode, sources.start, kind, network, rate, budget, rng, make_budget)
     dqn = partial(DeepQLearning, network, settings, rng, episode, budget, not start.training)
     # The products here are tiny, and idle threads would spin on the cores that do the work.
     with threadpool_limits(1), unattended():
@@ -139,6 +143,7 @@ def start_episode(
     rate: float,
     n_labels: int,
     rng: np.random.Generator,
+    make_budget: type[Budget] = Budget,
 ) -> tuple[Any, StreamSelector]:
     """Return a fresh environment, and a selector that has watched its earlier items pass."""
     environment = make_environment()
@@ -146,16 +151,18 @@ def start_episode(
     # Users may or may not say where the budget and the stream end.
     ends = n_labels, stream.shape[0] - n_earlier
     total, n_items = (end if rng.random() < 0.5 else None for end in ends)
-    selector = StreamSelector(kind, Budget(rate, total, n_items), network)
+    selector = StreamSelector(kind, make_budget(rate, total, n_items), network)
     if n_earlier:
         selector.window.add(take(stream, slice(n_earlier)), asked=False)
     return environment, selector
 
 
 def _architecture(kind: ItemKind, settings: StreamSettings) -> QArchitecture:
-    size = kind.word_size
+    size, names, prior = kind.word_size, feature_names(kind), dict(settings.prior)
+    require(prior.keys() <= set(names), f"The prior must name features among {names}")
     encoders = (settings.widths, settings.word_filters, settings.marginal_filters) if size else ()
-    return QArchitecture(kind.name, feature_names(kind), settings.hidden, size, *encoders)
+    network = QArchitecture(kind.name, names, settings.hidden, size, *encoders)
+    return replace(network, prior=tuple(prior.get(name, 0.0) for name in names if prior))
 
 
 def _describe(part: Any) -> str:

@@ -73,21 +73,20 @@ class StreamSelector:
         An error leaves them undecided, and the budget as it was.
         """
         self.catch_up(learner)
-        budget, count = self.budget, min(items.shape[0], self.window.room)
-        states = None
+        count = min(items.shape[0], self.window.room)
+        costs = self.costs(items)[:count]
+        shares, states = self.budget.shares(costs), None
         ranks: Floats = np.zeros(count)
-        if budget.share(count) > 0 and self.window.recent is not None:
+        if any(shares) and self.window.recent is not None:
             self._ranking = self._ranking or self._rank_recent(learner, items, advantage)
-        if budget.share(count) > 0 and self._ranking:
+        if any(shares) and self._ranking:
             states, ranks = self._ranking.place(items, advantage)
         else:
             self.kind.opinion(learner, items)  # for its checks
-        wanted = (at for at in range(count) if ranks[at] < budget.share(at + 1))
-        pick = next(wanted, None)
+        pick = next((at for at in range(count) if ranks[at] < shares[at]), None)
         n_passed, asked = (count, False) if pick is None else (pick + 1, True)
         self.window.add(take(items, slice(n_passed)), asked)
-        budget.n_seen += n_passed
-        budget.n_asked += asked
+        self.budget.record(costs[:n_passed], asked)
         self._just_asked = asked
         return Step(n_passed, asked, states)
 
@@ -105,6 +104,10 @@ class StreamSelector:
             window.settle()
             self.n_labels, self._just_asked, self.pace = n_labels, False, self.budget.features()
         self._version, self._ranking = self._version_of(learner), None
+
+    def costs(self, items: Rows) -> list[int]:
+        """Return what each item's label would cost."""
+        return self.budget.costs(items)
 
     def forget_advantages(self) -> None:
         """Rank the recent items again, because the policy has changed."""
@@ -146,12 +149,15 @@ class _Ranking:
         self._spread = recent.features.std(axis=0) + np.float32(0.02)
         sizes = [np.log(len(recent) / 32), np.log1p(min(window.pending.shape[0], 16)) / 2]
         self._context = np.concatenate([context, sizes, selector.pace], dtype=np.float32)
-        self._rivals = np.sort(-advantage(self._states(recent)))
+        rivals = -advantage(self._states(recent))
+        order, costs = rivals.argsort(), np.array(selector.costs(window.recent))
+        self._rivals = rivals[order]
+        self._spent_on = np.concatenate([[0], costs[order].cumsum() / costs.mean()])
 
     def place(self, items: Rows, advantage: Advantage) -> tuple[States, Floats]:
-        """Return the items' states, and the share of recent items that are at least as good."""
+        """Return the items' states, and the share of recent costs on items at least as good."""
         states = self._states(self._measure(items))
-        beaten_by = self._rivals.searchsorted(-advantage(states), side="right")
+        beaten_by = self._spent_on[self._rivals.searchsorted(-advantage(states), side="right")]
         # The best item in the window is worth a label at any rate, however low.
         return states, (beaten_by + 0.5) * (beaten_by > 0) / (len(self._rivals) + 1)
 

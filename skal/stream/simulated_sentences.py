@@ -19,22 +19,23 @@ MIN_SENTENCES = 30
 
 
 class SentenceSources:
-    """Starts episodes on users' corpora."""
+    """Starts episodes on users' corpora, with streams of ``length`` items or words."""
 
     def __init__(
         self,
         datasets: Datasets,
         estimator: Any,
         budget: int,
-        n_items: int,
+        length: int,
         settings: StreamSettings,
         rng: np.random.Generator,
+        unit: str = "items",
     ) -> None:
         self.names, self._corpora = zip(*read_each(datasets, _read_corpus), strict=True)
         taggers = estimator if isinstance(estimator, list | tuple) else [estimator]
         self.estimators = [TaggingLearner(tagger).estimator for tagger in taggers]
         self.contents = [np.frombuffer(ascii(one).encode(), np.uint8) for one in self._corpora]
-        self._n_items, self._settings, self._rng = n_items, settings, rng
+        self._length, self._unit, self._settings, self._rng = length, unit, settings, rng
         self._batch_size = min(settings.refit_every, budget)
 
     def start(self) -> "SentenceEnvironment":
@@ -44,7 +45,8 @@ class SentenceSources:
         shuffled = [corpus[index] for index in rng.permutation(len(corpus))]
         cut = min(self._settings.held_out_size, len(corpus) // 3)
         tagger = self.estimators[rng.integers(len(self.estimators))]
-        stream = shuffled[cut : cut + self._n_items]
+        costs = [len(words) if self._unit == "words" else 1 for words, _ in shuffled[cut:]]
+        stream = shuffled[cut : cut + 1 + int(np.searchsorted(np.cumsum(costs), self._length))]
         return SentenceEnvironment(tagger, stream, shuffled[:cut], self._batch_size)
 
 

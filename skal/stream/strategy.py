@@ -14,7 +14,7 @@ from skal.inputs.estimators import check_classifier
 from skal.inputs.learners import read_learner
 from skal.inputs.rows import Rows, take
 from skal.policy import StreamPolicy, StreamPolicySource
-from skal.stream.budget import Budget
+from skal.stream.budget import budget_in
 from skal.stream.kinds import ItemKind
 from skal.stream.rows import RowKind
 from skal.stream.selector import StreamSelector
@@ -57,11 +57,16 @@ class DQNStreamStrategy(BaseEstimator):
     head_start : int
         Labels that may be asked for ahead of the rate, so that the model is of use sooner. They
         count towards the ``budget``, and towards the rate's share of ``n_items``.
+    unit : {"items", "words"}
+        What ``rate``, ``budget`` and ``head_start`` count. Words are for sentences that are paid
+        for by the word, and have a shipped policy of their own. ``n_items`` still counts sentences.
 
     Attributes
     ----------
     n_seen_, n_asked_ : int
         Items decided on, and labels asked for.
+    n_spent_ : int
+        What those labels cost, in the ``unit``.
     policy_ : StreamPolicy
         The policy in use, with what it has learned from ``held_out``.
 
@@ -91,6 +96,7 @@ class DQNStreamStrategy(BaseEstimator):
         held_out: tuple[Any, Any] | None = None,
         random_state: int | None = 0,
         head_start: int = 0,
+        unit: str = "items",
     ) -> None:
         self.rate = rate
         self.budget = budget
@@ -100,6 +106,7 @@ class DQNStreamStrategy(BaseEstimator):
         self.held_out = held_out
         self.random_state = random_state
         self.head_start = head_start
+        self.unit = unit
 
     @one_blas_thread()
     def decide(self, learner: Any, item: Any) -> bool:
@@ -149,6 +156,11 @@ class DQNStreamStrategy(BaseEstimator):
         return self._selector.budget.n_asked if hasattr(self, "_selector") else 0
 
     @property
+    def n_spent_(self) -> int:
+        """What the labels asked for so far cost, in the ``unit``."""
+        return self._selector.budget.spent if hasattr(self, "_selector") else 0
+
+    @property
     def policy_(self) -> StreamPolicy:
         """The policy in use, once an item has been decided on."""
         return self._transfer.policy() if self._transfer else self._policy
@@ -172,8 +184,10 @@ class DQNStreamStrategy(BaseEstimator):
         else:
             check_classifier(read_learner(learner).estimator)
             kind = RowKind(self.features)
-        budget = Budget(self.rate, self.budget, self.n_items, self.head_start)
-        self._policy = StreamPolicy.resolve(kind.name if self.policy is None else self.policy)
+        terms = self.rate, self.budget, self.n_items, self.head_start
+        budget = budget_in(self.unit, kind.name)(*terms)
+        shipped = "words" if self.unit == "words" else kind.name
+        self._policy = StreamPolicy.resolve(shipped if self.policy is None else self.policy)
         selector = StreamSelector(kind, budget, self._policy.architecture)
         if self.held_out is not None:
             require_extra("Learning from held_out", "train", "torch")

@@ -4,7 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.stats import spearmanr
 
+from skal._arrays import Floats
 from skal._checks import require
 from skal.features.items import States, Step, join_states
 from skal.inputs.rows import Rows, take
@@ -16,10 +18,16 @@ from skal.training.dqn import DQN, Round
 from skal.training.stream_settings import stream_settings
 
 LEARNING_RATE = 1e-4  # a few hundred noisy rewards should adjust a policy, not replace it
+MIN_ARRIVALS, MAX_ARRIVALS = 16, 1000
+SIGNIFICANCE = 0.002  # low, because it is tested again at every arrival
 
 
 class Transfer:
-    """Rewards each label, once it arrives, with the change in held-out score."""
+    """Rewards each label, once it arrives, with the change in held-out score.
+
+    The rewards train a candidate. It takes over only once it has foretold, better than the policy
+    in use, the rewards of labels that it had not yet learned from.
+    """
 
     def __init__(
         self, start: StreamPolicy, kind: ItemKind, held_out: Any, learner: Any, seed: int
@@ -38,14 +46,16 @@ class Transfer:
         self._skipped: list[States] = []  # the latest, if there is one
         self._waiting: list[tuple[Rows, States]] = []
         self._rounds: list[Round] = []
-        self._n_labels, self._n_rewards = -1, 0
+        self._n_labels, self._n_rewards, self._n_accepted = -1, 0, 0
+        self._in_use, self._supported = start.weights, False
+        self._forecasts: list[tuple[float, float]] = []  # the candidate's correction, and the gain
 
     def advance(self, selector: StreamSelector, learner: Any, items: Rows) -> Step:
         """Do as `StreamSelector.advance` does, and learn from the labels that have arrived."""
         selector.catch_up(learner)
         if selector.n_labels != self._n_labels:
             self._reward(selector, learner)
-        step = selector.advance(learner, items, self._dqn.advantage)
+        step = selector.advance(learner, items, self._advantage)
         if step.states is None:
             return step
         passed = join_states([*self._skipped, step.states[: step.n_passed]])
@@ -56,24 +66,46 @@ class Transfer:
         while self._rounds:
             self._dqn.learn(self._rounds.pop(0), step.states, LEARNING_RATE)
             self._n_rewards += 1
+        if self._supported:
+            self._in_use, self._forecasts, self._supported = self._dqn.weights(), [], False
+            self._n_accepted += 1
             selector.forget_advantages()
         return step
 
     def policy(self) -> StreamPolicy:
         """Return the policy as it is now."""
-        record = {"method": "transfer", "n_rewards": self._n_rewards, "seed": self._seed}
-        training = [*self._start.training, record]
-        return replace(self._start, weights=self._dqn.weights(), training=training)
+        counts = {"n_rewards": self._n_rewards, "n_accepted": self._n_accepted}
+        training = [*self._start.training, {"method": "transfer", "seed": self._seed} | counts]
+        return replace(self._start, weights=dict(self._in_use), training=training)
+
+    def _advantage(self, states: States) -> Floats:
+        return self._start.architecture.advantage(self._in_use, states)
 
     def _reward(self, selector: StreamSelector, learner: Any) -> None:
         """Share the change in score among the labels that came together."""
-        score, arrived, waiting = self._kind.score(learner, *self._held_out), [], []
+        score, arrived, waiting, cost = self._kind.score(learner, *self._held_out), [], [], 0
         for item, states in self._waiting:
             if is_among(item, selector.window.pending)[0]:
                 waiting.append((item, states))
             else:
                 arrived.append(states)
-        for states in arrived:
-            gain = (score - self._score) / len(arrived)
-            self._rounds.append(Round(states, np.array([len(states) - 1]), np.array([gain])))
+                cost += selector.costs(item)[0]
+        if arrived:
+            gain = (score - self._score) / cost
+            self._rounds += [
+                Round(one, np.array([len(one) - 1]), np.array([gain])) for one in arrived
+            ]
+            asked = join_states([one[-1:] for one in arrived])
+            correction = np.mean(self._dqn.advantage(asked) - self._advantage(asked))
+            self._forecasts = [*self._forecasts, (float(correction), gain)][-MAX_ARRIVALS:]
+            self._supported = foretells(*np.transpose(self._forecasts))
         self._score, self._waiting, self._n_labels = score, waiting, selector.n_labels
+
+
+def foretells(corrections: Floats, gains: Floats) -> bool:
+    """Say whether gains rose and fell with the corrections. Both drift, so changes are compared."""
+    pairs = len(gains) // 2 * 2  # apart, so that the changes are independent
+    changes = [one[1:pairs:2] - one[:pairs:2] for one in (corrections, gains)]
+    if len(gains) < MIN_ARRIVALS or not all(np.ptp(one) for one in changes):
+        return False
+    return bool(spearmanr(*changes, alternative="greater").pvalue < SIGNIFICANCE)

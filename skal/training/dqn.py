@@ -32,7 +32,7 @@ class Round:
 
     states: States
     tried: Positions
-    gains: Floats  # in held-out score, for each item tried
+    gains: Floats  # in held-out score for each unit of cost, for each item tried
 
 
 class DQN:
@@ -172,6 +172,9 @@ class Selector(Protocol):
     def advance(self, learner: Any, items: Rows, advantage: Callable[[States], Floats]) -> Step:
         """Deal with the first items, up to one that is asked for."""
 
+    def costs(self, items: Rows) -> list[int]:
+        """Return what each item's label would cost."""
+
 
 class DeepQLearning(DQN):
     """Plays episodes of up to ``n_labels`` labels, and learns as it goes."""
@@ -218,9 +221,10 @@ class DeepQLearning(DQN):
                 tried = self._rank_tries(step.states, step.n_passed - 1)[:n_tries]
                 earlier = np.tile(np.array(pending, dtype=np.intp), (len(tried), 1))
                 gains = environment.try_labels(np.c_[earlier, at + tried])
-                if len(tried) == 1:  # among several, the score before cancels out
-                    gains -= environment.try_labels(earlier)
-                played = Round(step.states, tried, gains)
+                costs = np.array(selector.costs(offered))[tried]
+                if len(tried) == 1 or costs.max() > 1:  # or the score before cancels out
+                    gains = gains - environment.try_labels(earlier[:1])
+                played = Round(step.states, tried, gains / costs)
             at, n_asked = at + step.n_passed, n_asked + step.asked
             pending += [at - 1] * step.asked
             if len(pending) == environment.batch_size:

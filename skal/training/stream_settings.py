@@ -1,6 +1,6 @@
 """Everything about deep Q-learning that most users leave alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skal._checks import require, require_count
 
@@ -15,6 +15,9 @@ class StreamSettings:
     widths : tuple of int
     word_filters, marginal_filters : int
         Sizes of a new network, as in `QArchitecture`. Rows use only ``hidden``.
+    prior : tuple of (str, float)
+        Features and their weights: a ranking that a new network starts from, and that weight decay
+        draws it back to. So it learns only what the rewards show to be better.
     look_ahead : int
         Items whose labels are tried each time, besides the one asked for. With 0, the policy
         learns only from the labels that it asks for.
@@ -43,6 +46,7 @@ class StreamSettings:
     widths: tuple[int, ...] = (3, 4, 5)
     word_filters: int = 8
     marginal_filters: int = 20
+    prior: tuple[tuple[str, float], ...] = ()
     look_ahead: int = 55
     held_out_size: int = 384
     refit_every: int = 10
@@ -64,22 +68,27 @@ class StreamSettings:
         require(self.learning_rate > 0, "learning_rate must be above 0")
 
 
+_SENTENCES = StreamSettings(
+    hidden=(64,),
+    prior=(("entropy_in_window", 0.5),),
+    look_ahead=11,
+    memory=1000,
+    updates=2,
+    learning_rate=1e-3,
+    weight_decay=4.0,  # each reward costs a refit, so they are few, and easy to memorise
+    target_rate=0.01,
+)
 _DEFAULTS = {
     "rows": StreamSettings(),
-    "sentences": StreamSettings(
-        hidden=(64,),
-        look_ahead=11,
-        memory=1000,
-        updates=2,
-        learning_rate=1e-3,
-        weight_decay=4.0,  # each reward costs a refit, so they are few, and easy to memorise
-        target_rate=0.01,
-    ),
+    "sentences": _SENTENCES,
+    "words": replace(_SENTENCES, prior=(("confidence_in_window", -0.5),)),
 }
 
 
 def stream_settings(items: str) -> StreamSettings:
-    """Return the settings for ``"rows"`` or ``"sentences"``, to change with `dataclasses.replace`.
+    """Return the settings for ``"rows"``, ``"sentences"``, or sentences that cost ``"words"``.
+
+    Change them with `dataclasses.replace`.
 
     Examples
     --------

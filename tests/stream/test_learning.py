@@ -238,7 +238,8 @@ def test_transfer_credits_each_label_with_its_change_in_held_out_score(monkeypat
 
     assert len(gains) == len(learner.y_training) - 4 > 10
     assert sum(gains) == pytest.approx(score() - first)
-    assert (strategy.policy_.weights["output.weight"] != shipped.weights["output.weight"]).any()
+    candidate = strategy._transfer._dqn.weights()
+    assert (candidate["output.weight"] != shipped.weights["output.weight"]).any()
     np.testing.assert_equal(StreamPolicy.resolve("rows").weights, shipped.weights)
 
 
@@ -254,6 +255,36 @@ def test_rewards_that_only_dwindle_do_not_turn_a_policy_against_its_favourites()
         dqn.learn(Round(states[[at]], np.array([0]), np.array([1 / count])), None, 1e-4)
     after = dqn.advantage(states)
     assert after[best].mean() - after.mean() > 0.8 * (before[best].mean() - before.mean())
+
+
+@pytest.mark.parametrize("can_be_learned", [True, False])
+def test_transfer_changes_the_policy_only_if_the_rewards_support_it(monkeypatch, can_be_learned):
+    rng = np.random.default_rng(0)
+
+    def score(self, learner, *_):
+        if not can_be_learned:
+            return rng.random()
+        return float(sum(map(len, learner.y_training or ())))  # long sentences pay
+
+    monkeypatch.setattr("skal.stream.sentences.SentenceKind.score", score)
+    strategy = DQNStreamStrategy(0.5, held_out=(WORDS[:5], TAGS[:5]))
+    follow(strategy, TaggingLearner(CRFTagger(max_iter=2)), WORDS, TAGS)
+
+    before, after = StreamPolicy.load("sentences"), strategy.policy_
+    assert (after.training[-1]["n_accepted"] > 0) == can_be_learned
+    assert (
+        after.weights["output.weight"] != before.weights["output.weight"]
+    ).any() == can_be_learned
+
+
+def test_a_new_network_for_sentences_ranks_about_as_its_prior_does(tmp_path):
+    fit_stream_policy([(WORDS, TAGS)], n_episodes=0).save(tmp_path / "new")
+    policy = StreamPolicy.load(tmp_path / "new")
+    names = policy.architecture.features
+    features = np.random.default_rng(0).normal(size=(300, len(names))).astype(np.float32)
+    states = States(features, np.ones((300, 1, 13), dtype=np.float32))
+    advantages = policy.architecture.advantage(policy.weights, states)
+    assert np.corrcoef(advantages, features[:, names.index("entropy_in_window")])[0, 1] > 0.95
 
 
 def test_transfer_resumes_from_a_pickle():

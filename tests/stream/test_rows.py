@@ -239,7 +239,7 @@ def test_a_classifier_that_is_refitted_in_place_may_gain_classes():
 def test_a_refit_in_place_is_noticed_at_the_next_item():
     model, strategy = LogisticRegression().fit(X[:10], y[:10]), DQNStreamStrategy(0.1)
     strategy.decide_many(model, X[:150])
-    strategy._selector.budget.share = lambda ahead: 1e-9  # so that no label is asked for
+    strategy._selector.budget.shares = lambda costs: [1e-9]  # so that no label is asked for
     strategy.decide(model, X[149])
     ranking = strategy._selector._ranking
     strategy.decide(model, X[150])
