@@ -2,8 +2,8 @@
 
     python examples/benchmarks/reproduce_paper.py [--data FOLDER] [--schedule full] [--jobs N]
 
-It prints Markdown. Finished work is kept under ``--work``, so a second run resumes the first.
-Without ``--data``, the sets come from OpenML.
+It prints Markdown. Finished work is kept under ``--work``, so a second run resumes the first, also
+on another machine. Without ``--data``, the sets come from OpenML.
 """
 
 import argparse
@@ -27,6 +27,7 @@ from tqdm import tqdm
 from skal import MetaRLQueryStrategy, Policy, baselines, compare, fit_policy
 
 BUDGET = 20
+HISTORY_STEP = 25
 SOURCE_COUNTS = (1, 4, 7, 13)
 LEARNERS = {
     "Linear SVM": SVC(kernel="linear", class_weight="balanced"),
@@ -51,30 +52,40 @@ class Schedule:
     n_iter: int
     folds: int
     trials: int
+    study_iter: int
     study_splits: int
     study_trials: int
 
 
 SCHEDULES = {
-    "small": Schedule(n_iter=1500, folds=3, trials=100, study_splits=2, study_trials=20),
-    "full": Schedule(n_iter=50_000, folds=13, trials=100, study_splits=13, study_trials=100),
+    "small": Schedule(
+        12_000, folds=3, trials=100, study_iter=1500, study_splits=2, study_trials=20
+    ),
+    "full": Schedule(50_000, 13, trials=100, study_iter=50_000, study_splits=13, study_trials=100),
 }
 
 
-class Run(NamedTuple):
-    """One strategy on one data set. With ``sources``, ``strategy`` is a method to train on them."""
+class Contender(NamedTuple):
+    """A strategy for one learner. With ``sources``, ``strategy`` is a method to train on them."""
 
-    column: str
     learner: str
     strategy: str
-    sources: tuple[str, ...]
+    sources: tuple[str, ...] = ()
+    n_iter: int = 0
+
+
+class Run(NamedTuple):
+    """One contender on one data set."""
+
+    column: str
+    contender: Contender
     data: str
     trials: int
 
 
 def table_runs(names: list[str], schedule: Schedule) -> list[Run]:
     families = sorted({family(name) for name in names})
-    runs = []
+    n_iter, trials, runs = schedule.n_iter, schedule.trials, []
     for learner in LEARNERS:
         for fold in range(min(schedule.folds, len(families))):
             held_out = families[fold :: schedule.folds]
@@ -84,10 +95,10 @@ def table_runs(names: list[str], schedule: Schedule) -> list[Run]:
                 if name in sources:
                     trained = {"MLP-GAL (Tr)": "mlp-gal"}
                 runs += [
-                    Run(column, learner, method, sources, name, schedule.trials)
+                    Run(column, Contender(learner, method, sources, n_iter), name, trials)
                     for column, method in trained.items()
                 ]
-        runs += [Run(one, learner, one, (), n, schedule.trials) for one in READY for n in names]
+        runs += [Run(one, Contender(learner, one), name, trials) for one in READY for name in names]
     return runs
 
 
@@ -98,25 +109,29 @@ def study_runs(names: list[str], schedule: Schedule) -> list[Run]:
         order = [name for name in rng.permutation(names).tolist() if family(name) != left_out]
         for count in SOURCE_COUNTS:
             sources = tuple(sorted(order[:count]))
+            trained = [Contender(one, "mlp-gal", sources, schedule.study_iter) for one in LEARNERS]
             for name in names:
                 if name in sources or family(name) not in map(family, sources):
                     column = f"{'Train' if name in sources else 'Test'} {count}"
-                    runs += [
-                        Run(column, learner, "mlp-gal", sources, name, schedule.study_trials)
-                        for learner in LEARNERS
-                    ]
+                    runs += [Run(column, one, name, schedule.study_trials) for one in trained]
     return runs
 
 
-def train(method: str, learner: Any, sources: dict[str, Table], n_iter: int, work: Path) -> Policy:
-    torch.set_num_threads(1)
-    torch.set_float32_matmul_precision("medium")  # bfloat16 products, where there are any
-    scaled = {name: (minmax_scale(X), y) for name, (X, y) in sources.items()}
-    checkpoint = work / f"{joblib.hash((method, learner, sources, n_iter))}.checkpoint"
-    policy = fit_policy(
-        scaled, learner, method, BUDGET, n_iter, verbose=False, checkpoint=checkpoint
-    )
-    return replace(policy, training=[], history=[])  # so that its hash is that of its weights
+def train(contender: Contender, tables: dict[str, Table], work: Path, device: str) -> Policy:
+    """Train a policy, unless ``work`` has it."""
+    learner, method, sources, n_iter = contender
+    path = work / f"{method}-{zlib.crc32(repr(contender).encode()):08x}.safetensors"
+    if not path.exists():
+        torch.set_flush_denormal(True)  # subnormal floats are slow
+        torch.set_num_threads(1)
+        torch.set_float32_matmul_precision("medium")  # bfloat16 products, where there are any
+        scaled = {name: (minmax_scale(tables[name][0]), tables[name][1]) for name in sources}
+        options = {"device": device, "checkpoint": path.with_suffix(".checkpoint")}
+        policy = fit_policy(
+            scaled, LEARNERS[learner], method, BUDGET, n_iter, verbose=False, **options
+        )
+        replace(policy, history=policy.history[::HISTORY_STEP]).save(path)
+    return Policy.load(path)
 
 
 def accuracies(model: Any, X: np.ndarray, y: np.ndarray) -> dict[str, float]:
@@ -136,23 +151,20 @@ def measure(strategy: Any, learner: Any, table: Table, trials: int, seed: int) -
     return {metric: 100 * result.areas(metric)[0] for metric in result.scores}
 
 
-def play(runs: list[Run], tables: dict[str, Table], n_iter: int, work: Path) -> pd.DataFrame:
-    """Train or look up the one strategy that ``runs`` share. Return a row for each trial."""
-    memory, first = joblib.Memory(work, verbose=0), runs[0]
-    learner, strategy = LEARNERS[first.learner], READY.get(first.strategy)
+def play(runs: list[Run], tables: dict[str, Table], work: Path, device: str) -> pd.DataFrame:
+    """Train or look up the one contender that ``runs`` share. Return a row for each trial."""
+    contender = runs[0].contender
+    learner, strategy = LEARNERS[contender.learner], READY.get(contender.strategy)
     if isinstance(strategy, str):  # loaded, so that new weights are not mistaken for old
         strategy = MetaRLQueryStrategy(Policy.load(strategy))
     elif strategy is None:
-        sources = {name: tables[name] for name in first.sources}
-        policy = memory.cache(train, ignore=["work"])(
-            first.strategy, learner, sources, n_iter, work
-        )
-        strategy = MetaRLQueryStrategy(policy)
-    parts = []
+        strategy = MetaRLQueryStrategy(train(contender, tables, work, device))
+    cached, parts = joblib.Memory(work, verbose=0).cache(measure), []
     for run in runs:
         seed = zlib.crc32(run.data.encode())
-        areas = memory.cache(measure)(strategy, learner, tables[run.data], run.trials, seed)
-        parts.append(pd.DataFrame(run._asdict() | areas | {"sources": " ".join(run.sources)}))
+        areas = cached(strategy, learner, tables[run.data], run.trials, seed)
+        names = {"learner": contender.learner, "sources": " ".join(contender.sources)}
+        parts.append(pd.DataFrame({"column": run.column, "data": run.data} | names | areas))
     return pd.concat(parts).rename_axis("trial").reset_index()
 
 
@@ -161,6 +173,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="folder of numeric CSV files, the class last")
     parser.add_argument("--schedule", choices=SCHEDULES, default="small")
     parser.add_argument("--work", type=Path, default=Path("build/paper"))
+    parser.add_argument("--device", default="cpu", help="to train on")
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
     schedule = SCHEDULES[args.schedule]
@@ -169,12 +182,10 @@ def main() -> None:
         parser.error("it takes data sets of two families or more")
     args.work.mkdir(parents=True, exist_ok=True)
 
-    groups: dict[tuple[Any, ...], list[Run]] = {}
+    groups: dict[Contender, list[Run]] = {}
     for run in table_runs(sorted(tables), schedule) + study_runs(sorted(tables), schedule):
-        groups.setdefault((run.strategy, run.sources, run.learner), []).append(run)
-    jobs = [
-        joblib.delayed(play)(runs, tables, schedule.n_iter, args.work) for runs in groups.values()
-    ]
+        groups.setdefault(run.contender, []).append(run)
+    jobs = [joblib.delayed(play)(runs, tables, args.work, args.device) for runs in groups.values()]
     finished = joblib.Parallel(args.jobs, return_as="generator")(jobs)
     results = pd.concat(tqdm(finished, "strategies", len(jobs)))
     results.to_csv(args.work / "trials.csv", index=False)

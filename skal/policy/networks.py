@@ -30,6 +30,9 @@ class Inputs:
     embeddings: Array  # (episodes, columns, EMBEDDING_SIZE)
     varying: Array  # (episodes, columns, 1)
 
+    def __getitem__(self, episodes: slice) -> Self:
+        return type(self)(*(part[episodes] for part in vars(self).values()))
+
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
         """Make one batch of several that have the same shape."""

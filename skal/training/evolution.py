@@ -53,5 +53,4 @@ class Evolution(PoolAlgorithm):
         return np.stack([draws, -draws], axis=1).reshape(-1, *array.shape)[:count]
 
     def _scores(self, weights: Weights, inputs: Inputs, episode: int) -> Floats:
-        own = Inputs(*(part[episode : episode + 1] for part in vars(inputs).values()))
-        return self.scores(weights, own)[0]
+        return self.scores(weights, inputs[episode : episode + 1])[0]

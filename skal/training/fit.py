@@ -71,7 +71,7 @@ def fit_policy(
         be better. By default "blend", "r2" for regression, or "accuracy" for the paper's methods.
     discount : float, optional
         From 0 to 1: the weight of a test score falls by this factor with each later refit. By
-        default 0.9, or 0.99 for the paper's methods. Evolution strategies count all scores alike.
+        default 0.9, or 0.85 for the paper's methods. Evolution strategies count all scores alike.
     policy : Policy, path or shipped name, optional
         Continue from this policy, which is left unchanged.
     settings : TrainingSettings, optional

@@ -62,7 +62,7 @@ _MLP_GAL = TrainingSettings(
     entropy_weight=0.005,
     reconstruction_weight=1.0,
     reconstruction_rows=6,
-    gradient_smoothing=0.005,
+    decoder_alone=True,
 )
 _SINGLE_RL = replace(
     _MLP_GAL, architecture=SingleRL(), reconstruction_weight=0.0, reconstruction_rows=0
@@ -110,8 +110,8 @@ METHODS = {
     "default": Method(_MIX, "blend", 0.9, 0.5, TrainingSettings()),
     "embeddings": Method(_PROBES, "blend", 0.8, 0.1, _EMBEDDINGS),
     "regression": Method(_REGRESSORS, "r2", 0.8, 0.3, _REGRESSION),
-    "mlp-gal": Method((_LINEAR_SVM,), "accuracy", 0.99, 0.0, _MLP_GAL),
-    "single-rl": Method((_LINEAR_SVM,), "accuracy", 0.99, 0.0, _SINGLE_RL),
+    "mlp-gal": Method((_LINEAR_SVM,), "accuracy", 0.85, 0.0, _MLP_GAL),
+    "single-rl": Method((_LINEAR_SVM,), "accuracy", 0.85, 0.0, _SINGLE_RL),
 }
 
 

@@ -10,6 +10,7 @@ from skal.policy.networks import Inputs
 from skal.training.pool_algorithm import PoolAlgorithm
 
 DRAWS = 12
+DECODER_STEP = 17  # a decoder that is trained alone learns from one state in so many
 
 
 class Reinforce(PoolAlgorithm):
@@ -54,6 +55,8 @@ class Reinforce(PoolAlgorithm):
         scores = scores[:, : 1 + DRAWS]
         gain = (advantages.float() * (scores[:, 0] - scores[:, 1:].mean(1))).mean()
         variety = (self.tensor(np.concatenate(entropy_slopes)) * scores).mean()
+        if settings.decoder_alone:
+            inputs, code = inputs[::DECODER_STEP], self.tensor(code)[::DECODER_STEP].detach()
         rows = slice(1 + DRAWS if settings.reconstruction_rows else 0, None)
         error = network.reconstruction_error(weights, inputs, code, rows)
         loss = settings.reconstruction_weight * error - gain - settings.entropy_weight * variety

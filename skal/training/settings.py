@@ -123,9 +123,11 @@ class TrainingSettings:
     reconstruction_rows : int
         Random unlabelled rows of each state that REINFORCE rebuilds. With 0, it rebuilds the rows
         that it drew from the policy.
+    decoder_alone : bool
+        In REINFORCE, reconstruction trains only the decoder, and not the encoder too.
     gradient_smoothing : float
-        Above 0, REINFORCE takes the paper's form: one return for an episode, from the gains in test
-        score, times a running mean of the picks' gradients that moves at this rate.
+        Above 0, REINFORCE reads the paper literally: one return for an episode, from the gains in
+        test score, times a running mean of the picks' gradients that moves at this rate.
     jitter : float
         Above 0, evolution strategies replace REINFORCE, and jitter each weight by this much.
     """
@@ -149,6 +151,7 @@ class TrainingSettings:
     reconstruction_rows: int = 0
     gradient_smoothing: float = 0.0
     jitter: float = 0.0
+    decoder_alone: bool = False
 
     def __post_init__(self) -> None:
         require(len(self.situations) > 0, "situations must not be empty")

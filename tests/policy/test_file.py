@@ -125,12 +125,10 @@ def test_a_format_1_file_still_scores_as_it_did():
     np.testing.assert_allclose(scores, np.loadtxt(stored / "format-1-scores.txt"), atol=2e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "source", "unit"),
-    [("mlp-gal", "mlp-gal", 1), ("single-rl", DATA / "single-rl-format-1.safetensors", 1000)],
-)
-def test_the_papers_networks_in_format_1_score_as_they_did(name, source, unit, tmp_path):
+@pytest.mark.parametrize(("name", "unit"), [("mlp-gal", 1), ("single-rl", 1000)])
+def test_the_papers_networks_in_format_1_score_as_they_did(name, unit, tmp_path):
     """Never regenerate these either."""
+    source = DATA / f"{name}-format-1.safetensors"
     X, y = np.sin(np.arange(60.0) ** 2).reshape(20, 3), np.arange(12) % 3
     Policy.load(source).save(tmp_path / "again")
     for policy in source, tmp_path / "again":

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 from scipy.stats import entropy
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import minmax_scale
 
 from skal import Policy, fit_policy, method_settings
@@ -47,13 +46,13 @@ def test_the_papers_sizes_and_rates():
         **dict.fromkeys(["encoder.1", "decoder.1"], (100, 100)),
         **{"hidden.0": (50, 100), "hidden.1": (10, 50), "output": (1, 10)},
     }
-    assert (record["budget"], record["discount"], record["n_warm_iter"]) == (20, 0.99, 0)
+    assert (record["budget"], record["discount"], record["n_warm_iter"]) == (20, 0.85, 0)
     assert record["reward"] == "accuracy"
     assert record["estimators"] == ["SVC(class_weight='balanced', kernel='linear', random_state=0)"]
     assert settings["tasks"] * settings["rollouts"] == 32
     assert (settings["learning_rate"], settings["weight_decay"]) == (0.001, 0)
     assert settings["reconstruction_weight"] == 1
-    assert settings["entropy_weight"] == settings["gradient_smoothing"] == 0.005
+    assert settings["entropy_weight"] == 0.005
     assert not any("coder" in name for name in untrained("single-rl").weights)
 
 
@@ -145,18 +144,41 @@ def test_the_weights_of_the_picks_are_the_smoothed_gradient(seed, smoothing, dis
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_each_learns_a_planted_rule_and_its_reverse(method, tmp_path):
-    # Smoothing at 0.005 would all but silence an episode of two picks.
-    settings = replace(method_settings(method), pool_size=32, test_size=100, gradient_smoothing=0.5)
+def test_each_learns_a_planted_rule_and_its_reverse_at_its_own_settings(method, tmp_path):
     datasets = [planted(width, width)[:2] for width in (2, 5)]
 
     def trained(reward):
-        options = {"reward": reward, "settings": settings, "verbose": False}
-        fit_policy(datasets, LogisticRegression(), method, 2, 200, **options).save(tmp_path / "p")
+        policy = fit_policy(datasets, method=method, n_iter=25, reward=reward, verbose=False)
+        policy.save(tmp_path / "p")
         return Policy.load(tmp_path / "p")
 
-    assert share_of_far_picks(trained("accuracy")) >= 0.9
+    assert share_of_far_picks(trained(None)) >= 0.9
     assert share_of_far_picks(trained(lambda true, predicted: np.mean(true != predicted))) <= 0.1
+
+
+@pytest.mark.parametrize("decoder_alone", [True, False])
+def test_reconstruction_reaches_the_encoder_only_if_asked(decoder_alone):
+    def moved(reconstruction_weight):
+        changes = {"decoder_alone": decoder_alone, "reconstruction_weight": reconstruction_weight}
+        settings = replace(method_settings("mlp-gal"), **changes)
+        options = {"policy": untrained("mlp-gal"), "settings": settings, "verbose": False}
+        after = fit_policy([planted(0, 2)[:2]], None, "mlp-gal", 3, 1, **options).weights
+        return {name: np.sign(one - options["policy"].weights[name]) for name, one in after.items()}
+
+    without, with_it = moved(0.0), moved(1.0)
+    assert with_it["decoder.1.weight"].any()
+    assert not without["decoder.1.weight"].any()
+    agreement = np.mean(without["encoder.1.weight"] == with_it["encoder.1.weight"])
+    assert (agreement > 0.95) == decoder_alone
+
+
+def test_the_literal_reading_takes_other_steps():
+    def stepped(smoothing):
+        settings = replace(method_settings("single-rl"), gradient_smoothing=smoothing)
+        options = {"settings": settings, "verbose": False}
+        return fit_policy([planted(0, 2)[:2]], None, "single-rl", 5, 2, **options).weights
+
+    assert not np.allclose(stepped(0.0)["output.weight"], stepped(0.005)["output.weight"])
 
 
 def test_the_shipped_policy_was_trained_by_the_method_as_it_stands():
@@ -164,10 +186,9 @@ def test_the_shipped_policy_was_trained_by_the_method_as_it_stands():
     fresh = fit_policy([planted(0, 2)[:2]], method="mlp-gal", n_iter=0, verbose=False)
 
     assert shipped.architecture == fresh.architecture
-    settings = shipped.training[0]["settings"]
-    settings["jitter"] = settings["situations"][0]["whole_rows"] = False  # newer, and off
-    assert shipped.training == [fresh.training[0] | {"n_iter": 50_000, "datasets": ANY}]
-    assert shipped.training[0]["datasets"] == Policy.load("default").training[0]["datasets"]
+    assert shipped.training == [fresh.training[0] | {"n_iter": 12_000, "datasets": ANY}]
+    sources = {name.partition("/")[0] for name in shipped.training[0]["datasets"]}
+    assert sources <= set(Policy.load("default").training[0]["datasets"])
 
     # The steps that the code which trained it takes next. If they change, retrain it.
     options = {"method": "mlp-gal", "n_iter": 5, "policy": shipped, "verbose": False}

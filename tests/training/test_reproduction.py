@@ -16,8 +16,8 @@ NAMES = sorted(["pima", "diabetes", *(f"set{number}" for number in range(12))])
 def script(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples/benchmarks")
     # Its training sets these for the whole process.
-    monkeypatch.setattr("torch.set_num_threads", lambda _: None)
-    monkeypatch.setattr("torch.set_float32_matmul_precision", lambda _: None)
+    for setting in "flush_denormal", "num_threads", "float32_matmul_precision":
+        monkeypatch.setattr(f"torch.set_{setting}", lambda _: None)
     return importlib.import_module("reproduce_paper")
 
 
@@ -29,9 +29,9 @@ def test_no_test_column_trains_on_its_own_family(script, schedule):
 
     for run in tested:
         twins = {"pima", "diabetes"} if run.data in ("pima", "diabetes") else {run.data}
-        assert not twins & set(run.sources)
+        assert not twins & set(run.contender.sources)
     assert sorted(run.data for run in tested if run.column == "MLP-GAL (Te)") == sorted(NAMES * 2)
-    assert {1, 4, 7, 13} <= {len(run.sources) for run in tested}
+    assert {1, 4, 7, 13} <= {len(run.contender.sources) for run in tested}
 
 
 def test_its_scorer_is_scikit_learns(script):
@@ -51,7 +51,7 @@ def test_it_runs_from_openml_and_resumes(script, monkeypatch, capsys, tmp_path):
     monkeypatch.setattr("paper_data.fetch_openml", fetch_openml)
     monkeypatch.setattr("paper_data.OPENML_IDS", {"heart": 53, "wdbc": 1510})
     monkeypatch.setattr(script, "BUDGET", 2)
-    monkeypatch.setitem(script.SCHEDULES, "small", script.Schedule(1, 3, 2, 1, 2))
+    monkeypatch.setitem(script.SCHEDULES, "small", script.Schedule(1, 3, 2, 1, 1, 2))
     monkeypatch.setattr("sys.argv", ["script", "--work", str(tmp_path), "--jobs", "1"])
     script.main()
     first = capsys.readouterr()
