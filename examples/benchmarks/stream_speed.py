@@ -85,12 +85,16 @@ def main() -> None:
     }
     small = make_classification(1000, 20, random_state=0)
     large = make_classification(3000, 300, n_informative=30, n_classes=10, random_state=0)
+    X, y = small
+    notes = [" ".join(f"w{int(4 * value) + 50 * at}" for at, value in enumerate(row)) for row in X]
+    frame = pd.DataFrame(X[:, :8]).assign(team=np.where(X[:, 9] > 0, "a", "b"), note=notes)
     logistic, forest = LogisticRegression(), RandomForestClassifier(30)
     cases = {
         "1,000 rows, 20 columns": (*small, logistic, 1),
         "3,000 rows, 300 columns, 10 classes": (*large, logistic, 1),
         "The first, with a forest of 30 trees": (*small, forest, 1),
         "The first, in chunks of 100": (*small, logistic, 100),
+        "The first, as a frame": (pd.DataFrame(X), y, logistic, 1),
     }
     print("| Stream |", " | ".join(players), "|")
     for name, case in cases.items():
@@ -98,13 +102,10 @@ def main() -> None:
         best = np.min(runs, axis=0)
         cells = (f"{one:,.0f} ({one / best[0]:.1f}x)" for one in best[1:])
         print(f"| {name} | {best[0]:,.0f} |", " | ".join(cells), "|", flush=True)
-
-    X, y = small
-    notes = [" ".join(f"w{int(4 * value) + 50 * at}" for at, value in enumerate(row)) for row in X]
-    frame = pd.DataFrame(X[:, :8]).assign(team=np.where(X[:, 9] > 0, "a", "b"), note=notes)
-    for name, rows in {"A frame of numbers": pd.DataFrame(X), "A frame with text": frame}.items():
-        estimator = None if rows is frame else logistic
-        print(f"| {name} | {microseconds(ours(), rows, y, estimator, 1):,.0f} | | | |")
+    # The peers take only numbers.
+    print(
+        f"| A frame with text, by default | {microseconds(ours(), frame, y, None, 1):,.0f} | | | |"
+    )
 
 
 if __name__ == "__main__":

@@ -53,7 +53,11 @@ def train_sentences(folder: Path, **options: Any) -> StreamPolicy:
 
 
 def main() -> None:
-    recipes = {"rows": train_rows, "sentences": train_sentences, "words": partial(train_sentences, unit="words")}
+    recipes = {
+        "rows": train_rows,
+        "sentences": train_sentences,
+        "words": partial(train_sentences, unit="words"),
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("items", choices=recipes)
     parser.add_argument("data", type=Path, help="folder of data folders, or of Universal NER files")

@@ -1,14 +1,17 @@
 """Episodes a second: `fit_policy` beside a plain loop with the same network, in one run.
 
-    python examples/benchmarks/training_speed.py
+    python examples/benchmarks/training_speed.py [--device cuda]
 
 The plain loop is REINFORCE as one would first write it: one episode at a time, and at each step a
 scikit-learn refit, the state of the new labelled set, and a forward pass that keeps its gradient.
 A second version is given skal's incremental state, which leaves only batching and the solvers.
+With ``--device``, each method on that device is set beside itself on the processor instead.
 """
 
+import argparse
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,7 +22,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from skal import Policy, Situation, TrainingSettings, fit_policy
+from skal import Policy, Situation, TrainingSettings, fit_policy, method_settings
 from skal.encoding.scaling import unit_columns
 from skal.features import RichState
 from skal.inputs.estimators import adapt
@@ -86,8 +89,14 @@ def skal_loop(datasets: Datasets, estimator: BaseEstimator, episodes: int) -> No
     fit_policy(datasets, estimator, budget=BUDGET, n_iter=n_iter, **options)
 
 
+def method_loop(datasets: Datasets, estimator: BaseEstimator, episodes: int, **kw: Any) -> None:
+    settings = method_settings(kw["method"])
+    n_iter = episodes // (settings.tasks * settings.rollouts)
+    fit_policy(datasets, estimator, n_iter=n_iter, policy=kw["method"], verbose=False, **kw)
+
+
 def rate(
-    loop: Callable, datasets: Datasets, estimator: BaseEstimator, episodes: int, **kw: bool
+    loop: Callable, datasets: Datasets, estimator: BaseEstimator, episodes: int, **kw: Any
 ) -> float:
     """Return the best of three runs; the first also pays for compilation."""
     seconds = []
@@ -98,11 +107,7 @@ def rate(
     return episodes / min(seconds)
 
 
-def main() -> None:
-    threadpool_limits(1, user_api="blas")  # as fit_policy does; it speeds the plain loop up too
-    tables = [make_classification(800, width, random_state=width) for width in (5, 10, 20, 30)]
-    datasets = [(scale(X), y) for X, y in tables]
-    print(f"Episodes a second, on {torch.get_num_threads()} threads\n")
+def compare_loops(datasets: Datasets) -> None:
     print("| Estimator | fit_policy | Plain loop | Ratio | With incremental state | Ratio |")
     print("|---|---|---|---|---|---|")
     for estimator in (SVC(kernel="linear", class_weight="balanced"), SVC(), LogisticRegression()):
@@ -110,6 +115,30 @@ def main() -> None:
         plain = [rate(plain_loop, datasets, estimator, 16, incremental=on) for on in (False, True)]
         cells = " | ".join(f"{theirs:.1f} | {ours / theirs:.1f}x" for theirs in plain)
         print(f"| `{estimator}` | {ours:.0f} | {cells} |", flush=True)
+
+
+def compare_devices(datasets: Datasets, device: str) -> None:
+    print(f"| Method | cpu | {device} | Ratio |\n|---|---|---|---|")
+    for method in "default", "mlp-gal":
+        ours, theirs = (
+            rate(method_loop, datasets, SVC(kernel="linear"), 384, method=method, device=one)
+            for one in ("cpu", device)
+        )
+        print(f"| {method} | {ours:.0f} | {theirs:.0f} | {theirs / ours:.1f}x |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--device")
+    device = parser.parse_args().device
+    threadpool_limits(1, user_api="blas")  # as fit_policy does; it speeds the plain loop up too
+    tables = [make_classification(800, width, random_state=width) for width in (5, 10, 20, 30)]
+    datasets = [(scale(X), y) for X, y in tables]
+    print(f"Episodes a second, on {torch.get_num_threads()} threads\n")
+    if device:
+        compare_devices(datasets, device)
+    else:
+        compare_loops(datasets)
 
 
 if __name__ == "__main__":
