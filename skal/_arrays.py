@@ -1,17 +1,17 @@
 """Small operations for code that runs on both NumPy arrays and torch tensors."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace, device, is_torch_array
 from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 """A NumPy array in a query. In training it may be a torch tensor, used through the same methods."""
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Positions: TypeAlias = NDArray[np.intp]
+type Floats = NDArray[np.floating[Any]]
+type Positions = NDArray[np.intp]
 """Positions of rows, or codes of classes."""
 
 TINY = 1e-6

@@ -1,7 +1,11 @@
 """Checks on plain arguments."""
 
+import inspect
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +36,11 @@ def require_extra(purpose: str, extra: str, *modules: str) -> None:
             f"{purpose} needs {' and '.join(missing)}, from skal's '{extra}' extra. "
             f"In your clone of skal, run: pip install '.[{extra}]'"
         )
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Return the parameters, also if their annotations name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def resolve_seed(random_state: int | None) -> int:

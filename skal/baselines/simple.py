@@ -1,13 +1,12 @@
 """Random and uncertainty sampling."""
 
-import inspect
 from collections.abc import Callable
 
 import numpy as np
 from scipy.special import entr
 
 from skal._arrays import Floats
-from skal._checks import require
+from skal._checks import parameters_of, require
 from skal.baselines.ranking import RankingStrategy
 from skal.inputs.estimators import Adapter, unwrapped
 from skal.inputs.estimators.parts import final_step
@@ -84,7 +83,7 @@ class UncertaintySampling(RankingStrategy):
         if request.target.name == "numbers":
             model = final_step(unwrapped(request.estimator))
             require(
-                "return_std" in inspect.signature(model.predict).parameters,
+                "return_std" in parameters_of(model.predict),
                 f"{type(model).__name__} has no uncertainty of its own (predict takes no "
                 "return_std). MetaRLQueryStrategy, QueryByBagging and LCMD need none",
             )

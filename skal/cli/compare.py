@@ -116,7 +116,7 @@ def _print_summary(result: Comparison, baseline: str | None) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     say()
     for name, *cells in lines:
-        say("   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+        say("   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)]))
     say()
 
 

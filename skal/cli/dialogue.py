@@ -59,7 +59,7 @@ class Dialogue:
                     say("No row is left to label.")
                     return
                 self._ask(question)
-        except (QuitError, KeyboardInterrupt):
+        except QuitError, KeyboardInterrupt:
             return
 
     def _ask(self, question: Question) -> None:

@@ -1,14 +1,13 @@
 """The unlabelled rows that a model may learn from, and all that has been fitted on them."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
 from skal.inputs.rows import Rows, as_rows, copy_rows, take
 
-Fitted = TypeVar("Fitted")
 MAX_ROWS = 4000
 FIRST_ROWS = 1500  # of them, that a pretrained encoder embeds before the first pick
 
@@ -38,7 +37,7 @@ class Pool:
         """Accept rows, or a pool."""
         return X if isinstance(X, cls) else cls(X)
 
-    def fit_once(self, key: Hashable, fit: Callable[[Rows], Fitted]) -> Fitted:
+    def fit_once[Fitted](self, key: Hashable, fit: Callable[[Rows], Fitted]) -> Fitted:
         """Return ``fit(rows)``, which is computed only the first time that ``key`` is given."""
         if key not in self._fitted:
             self._fitted[key] = fit(self.rows)

@@ -20,7 +20,7 @@ class ColumnScale:
     ceiling: Floats
 
     @classmethod
-    def fit(cls, X: Floats) -> "ColumnScale":
+    def fit(cls, X: Floats) -> ColumnScale:
         """Measure ``(rows, columns)``, ignoring values that are not finite."""
         ordered = np.sort(np.where(np.isfinite(X), X / HEADROOM, np.nan), axis=0)
         last = (len(X) - 1 - np.isnan(ordered).sum(axis=0)).clip(0)

@@ -1,5 +1,7 @@
 """The learning curves that `compare` returns, as a table and as a picture."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +57,7 @@ class Comparison:
         target: float | None = None,
         metric: str | None = None,
         confidence: float = 0.95,
-    ) -> "DataFrame":
+    ) -> DataFrame:
         """Tabulate the strategies.
 
         Parameters
@@ -103,8 +105,8 @@ class Comparison:
         return table
 
     def plot(
-        self, metric: str | None = None, confidence: float = 0.95, ax: "Axes | None" = None
-    ) -> "Axes":
+        self, metric: str | None = None, confidence: float = 0.95, ax: Axes | None = None
+    ) -> Axes:
         """Draw each mean learning curve inside its confidence band, and return the axes.
 
         The bands include the luck that all strategies share, so two can overlap while `summary`

@@ -1,5 +1,7 @@
 """Pictures of what a strategy wants, and of what the policy sees."""
 
+from __future__ import annotations
+
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -32,8 +34,8 @@ def plot_picks(
     y_labeled: Any = None,
     n_instances: int = 5,
     strategy: PoolStrategy | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Draw a pool of two columns coloured by score, with the labels, the boundary and the picks.
 
     For tags, each has its boundary. For a regressor, the lines are contours of its predictions.
@@ -86,8 +88,8 @@ def plot_embedding(
     X_pool: Any,
     X_labeled: Any = None,
     y_labeled: Any = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the histogram embedding that the meta-network reads: 120 numbers for each column.
 
     From the left: the column's histogram over the pool, over the labelled rows, and then for each
@@ -130,7 +132,7 @@ def _coordinates(rows: Rows) -> Floats:
     return cells(convert(rows, np.empty(0))).astype(float)
 
 
-def _draw_boundary(ax: "Axes", request: Request) -> None:
+def _draw_boundary(ax: Axes, request: Request) -> None:
     xs, ys = np.meshgrid(np.linspace(*ax.get_xlim(), GRID), np.linspace(*ax.get_ylim(), GRID))
     grid = convert(np.c_[xs.ravel(), ys.ravel()], request.pool)
     style: Any = {"colors": "grey", "linewidths": 1, "zorder": 0}

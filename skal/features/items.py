@@ -24,14 +24,14 @@ class States:
     words: Array
 
     @classmethod
-    def wordless(cls, features: Floats) -> "States":
+    def wordless(cls, features: Floats) -> States:
         """Describe items that have features alone."""
         return cls(features, np.empty((len(features), 0, 0), dtype=np.float32))
 
     def __len__(self) -> int:
         return len(self.features)
 
-    def __getitem__(self, items: Any) -> "States":
+    def __getitem__(self, items: Any) -> States:
         return States(self.features[items], self.words[items])
 
 

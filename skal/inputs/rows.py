@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from skal._checks import require
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Rows: TypeAlias = "NDArray[Any] | sparse.csr_array | DataFrame"
+type Rows = "NDArray[Any] | sparse.csr_array | DataFrame"
 """What `as_rows` returns, or else a series or a polars frame. Estimators take it as it is."""
 
 NUMBER = (int, float, Decimal, np.integer, np.floating, np.bool_)

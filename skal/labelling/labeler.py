@@ -27,7 +27,7 @@ from skal.sheets.cells import as_text
 from skal.sheets.text import key
 from skal.strategy import MetaRLQueryStrategy
 
-_open: "WeakValueDictionary[Path, Labeler]" = WeakValueDictionary()
+_open: WeakValueDictionary[Path, Labeler] = WeakValueDictionary()
 
 
 class Labeler:

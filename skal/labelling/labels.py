@@ -37,7 +37,7 @@ class Labels:
         table: Table,
         answers: Sequence[Answer],
         named: Iterable[str],
-        earlier: "Labels | None",
+        earlier: Labels | None,
     ) -> None:
         self._table, self.answers = table, tuple(answers)
         self.codebook = table.codebook
@@ -139,7 +139,7 @@ class Labels:
             self.opinions[row][0].id > start for row in self.training[~self.is_given[self.training]]
         )
 
-    def _read(self, names: list[str], named: Iterable[str], earlier: "Labels | None") -> None:
+    def _read(self, names: list[str], named: Iterable[str], earlier: Labels | None) -> None:
         """Code the answers' labels, going on from ``earlier`` unless one of its own is gone.
 
         Starting anew lets a mistyped class go when it is undone.

@@ -42,7 +42,7 @@ class TableModel:
         others = np.delete(np.arange(len(self.frame)), self.pool.positions)
         self.shuffled = np.r_[self.pool.positions, np.random.default_rng(0).permutation(others)]
 
-    def fit(self, labels: Labels) -> "Fitted":
+    def fit(self, labels: Labels) -> Fitted:
         """Return the model of all labels but the audit's. It is kept until those change."""
         latest = self._latest
         if latest is None or latest.key != _key(labels, labels.training):
@@ -66,7 +66,7 @@ class TableModel:
         identities = self.table.identities
         return labels.is_open() & ~np.isin(identities, identities[passed])
 
-    def _fit(self, labels: Labels, rows: Positions) -> "Fitted":
+    def _fit(self, labels: Labels, rows: Positions) -> Fitted:
         taught, y = partial(self._taught, rows), labels.codebook.values()[labels.codes[rows]]
         if self.find is None:
             return Fitted(self, taught(y, self._strategy), labels, rows)

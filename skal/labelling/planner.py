@@ -31,8 +31,8 @@ class Plan:
 class _Job:
     labels: Labels
     count: int
-    planned: "Future[None]" = field(default_factory=Future)
-    surveyed: "Future[None]" = field(default_factory=Future)
+    planned: Future[None] = field(default_factory=Future)
+    surveyed: Future[None] = field(default_factory=Future)
 
 
 class Planner:

@@ -42,7 +42,7 @@ class StoppingSignal:
     is_settled: bool
 
     @classmethod
-    def of(cls, before: Floats, after: Floats, codes: Positions) -> "StoppingSignal":
+    def of(cls, before: Floats, after: Floats, codes: Positions) -> StoppingSignal:
         """Compare two models' ``(rows, classes)`` probabilities. The later learned ``codes``."""
         rows, old, new = np.arange(len(after)), before.argmax(axis=1), after.argmax(axis=1)
         gain = float(np.mean(after[rows, new] - after[rows, old]))

@@ -82,7 +82,7 @@ class Store:
     @contextmanager
     def open(
         cls, path: Path | None, table: Table, accept_changes: bool = False, recover: bool = False
-    ) -> Iterator["Store"]:
+    ) -> Iterator[Store]:
         """Open or create the file, and keep other runs out of it. With no path, save nothing."""
         notes = []
         if recover and path:

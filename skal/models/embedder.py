@@ -77,7 +77,7 @@ class Embedder:
         self._pictures.fill_cache(X)
 
     def in_turn(
-        self, X: Rows, pool: Pool, labelled: "Rows | None", excluded: Positions, count: int
+        self, X: Rows, pool: Pool, labelled: Rows | None, excluded: Positions, count: int
     ) -> Positions | None:
         """Return the rows of ``X`` that a pick of ``count`` should look at, or `None` for all."""
         if not self.columns or self._pictures.has_pixels or X.shape[0] <= FIRST_ROWS:

@@ -99,5 +99,5 @@ def _key(encoder: Any) -> Hashable:
         return encoder
     try:
         return str(joblib.hash(encoder))
-    except (AttributeError, PicklingError, TypeError):  # a lambda, whose address clones share
+    except AttributeError, PicklingError, TypeError:  # a lambda, whose address clones share
         return repr(encoder)

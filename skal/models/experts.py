@@ -27,7 +27,7 @@ class Placed:
     columns: Array
     words: Array | None = None
 
-    def __getitem__(self, rows: slice) -> "Placed":
+    def __getitem__(self, rows: slice) -> Placed:
         return Placed(self.columns[:, rows], None if self.words is None else self.words[..., rows])
 
 
@@ -157,7 +157,7 @@ class Predictor:
     offset: Array  # (functions, 1)
 
     @classmethod
-    def mixing(cls, kernels: Kernels, blend: Array, duals: Array, gates: Array) -> "Predictor":
+    def mixing(cls, kernels: Kernels, blend: Array, duals: Array, gates: Array) -> Predictor:
         """Fold ``(heads, experts)`` mixtures of the experts into ``outputs * heads`` functions."""
         xp, (n_tasks, n_experts, size, n_outputs) = namespace(duals), duals.shape
         shares = blend.mT[:, :, None] * gates[:, None]  # (kernels, heads, experts)
@@ -210,7 +210,7 @@ def _inverse_root(covariances: Array) -> Array:
     for jitter in (1e-2, 1e-1, 1.0):
         try:
             return invert_lower(factor(covariances))
-        except (np.linalg.LinAlgError, RuntimeError):
+        except np.linalg.LinAlgError, RuntimeError:
             covariances = covariances + jitter * as_float(index[:, None] == index)
     return invert_lower(factor(covariances))
 

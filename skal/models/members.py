@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +19,6 @@ OWN_LABELS = 700  # of a cell, on average; it borrows the rest from its neighbou
 MAX_CELLS = 16
 MAX_HELD_OUT = 2000
 UNIT_WEIGHT = 4.0  # rows of unit length would be regularised much harder than standard columns
-Model = TypeVar("Model")
 
 
 def n_held_out(n_labels: int) -> int:
@@ -27,7 +26,7 @@ def n_held_out(n_labels: int) -> int:
     return min(n_labels - MAX_LABELS, n_labels // 10, MAX_HELD_OUT)
 
 
-class Cells(Generic[Model]):
+class Cells[Model]:
     """Cuts the labelled rows into overlapping clusters, each with a model of its own.
 
     ``fit`` is given the positions of a cell's rows, and whether they are only a part of the pool.

@@ -9,7 +9,7 @@ All arrays have a leading axis of tasks, which shapes here leave out.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from skal._arrays import Array, as_float, namespace, positions
 from skal.models.architecture import N_KEYS, Architecture, Layers, bounded, shares, softmax
@@ -19,7 +19,6 @@ from skal.models.task import Task
 from skal.policy.layers import Weights, relu
 
 LEAST_NOISE = 0.004  # beside kernels of about one; single precision cannot factor much less
-AnyTask = TypeVar("AnyTask", bound=Task)
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Work:
     gates: Array  # (heads, experts)
 
 
-class Round(ABC, Generic[AnyTask]):
+class Round[AnyTask: Task](ABC):
     """Experts fitted to a task, and all that turns their scores into answers."""
 
     def __init__(

@@ -53,7 +53,7 @@ class Blocks:
     @classmethod
     def of(
         cls, numbers: Any = None, vectors: Any = None, words: Any = None, is_prose: bool = False
-    ) -> "Blocks":
+    ) -> Blocks:
         """Fill in the blocks that are not given."""
         n_rows = next(block.shape[0] for block in (numbers, vectors, words) if block is not None)
         return cls(
@@ -66,7 +66,7 @@ class Blocks:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: Any) -> "Blocks":
+    def __getitem__(self, rows: Any) -> Blocks:
         return replace(
             self, numbers=self.numbers[rows], vectors=self.vectors[rows], words=self.words[rows]
         )

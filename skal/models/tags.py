@@ -142,7 +142,7 @@ class _Calibration:
     trust: Floats
 
     @classmethod
-    def fit(cls, held_out: Floats, marks: Marks, weights: Floats) -> "_Calibration":
+    def fit(cls, held_out: Floats, marks: Marks, weights: Floats) -> _Calibration:
         shares = (weights @ marks / len(marks)).clip(EDGE, 1 - EDGE)
         evidence, signs = _evidence(held_out, shares).reshape(-1, 3), 2.0 * marks.ravel() - 1
         weights = np.repeat(weights, len(shares))

@@ -60,7 +60,7 @@ class SavedLearner(NamedTuple):
             np.savez(file, skal=text, **values.arrays)
 
     @classmethod
-    def read(cls, path: Path, allow_pickle: bool) -> "SavedLearner":
+    def read(cls, path: Path, allow_pickle: bool) -> SavedLearner:
         """Undo `write`, or read a learner that skal 0.3 pickled."""
         content = path.read_bytes()
         if not content.startswith(b"PK"):

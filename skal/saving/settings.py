@@ -1,6 +1,5 @@
 """Estimators and strategies, stored as the name of a class and the arguments that build it."""
 
-import inspect
 import os
 from dataclasses import is_dataclass
 from importlib import import_module
@@ -11,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_selector
 from sklearn.model_selection import BaseCrossValidator
 
+from skal._checks import parameters_of
 from skal.saving.values import Values
 
 # Loading builds only skal's weights, and subclasses of these from these libraries.
@@ -29,7 +29,7 @@ class Settings(Values):
         """Like `pack`, but what cannot be saved is described instead."""
         try:
             return self.pack(value)
-        except (TypeError, AttributeError):
+        except TypeError, AttributeError:
             return self.pack(Unsaved(repr(value)[:200]))
 
     def unpack_setting(self, packed: Any) -> Any:
@@ -52,7 +52,7 @@ class Settings(Values):
             return super().pack_other(value)
         arguments = {
             name: getattr(value, name)
-            for name, parameter in inspect.signature(kind).parameters.items()
+            for name, parameter in parameters_of(kind).items()
             # Defaults are left out, so that arguments which a library drops later do no harm.
             if not _is_default(getattr(value, name), parameter.default)
         }

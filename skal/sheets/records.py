@@ -97,14 +97,14 @@ def _cells(column: Any) -> list[Any]:
         column = column.cast("string").cast("float64")
     try:
         return column.to_pylist()
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return list(map(_cell, column))
 
 
 def _cell(scalar: Any) -> Any:
     try:
         return scalar.as_py()
-    except (OverflowError, ValueError):  # Python's years run from 1 to 9999
+    except OverflowError, ValueError:  # Python's years run from 1 to 9999
         if isinstance(scalar, Mapping):
             return {name: _cell(part) for name, part in scalar.items()}
         nested = isinstance(scalar, Iterable)

@@ -67,7 +67,7 @@ class Sheet:
             raise ValueError(f"{self.path} has no column {name!r}; it has {self.names[:30]}.")
         return position
 
-    def with_decimal(self, mark: str) -> "Sheet":
+    def with_decimal(self, mark: str) -> Sheet:
         """Return a sheet whose numbers are written to CSV with ``mark``, unless that is empty."""
         return replace(self, origin=replace(self.origin, decimal=mark))
 

@@ -39,7 +39,7 @@ def _vector(cell: Any) -> Floats:
         cell = []
     try:
         return np.fromiter(cell, float, len(cell))
-    except (OverflowError, TypeError, ValueError):
+    except OverflowError, TypeError, ValueError:
         return np.empty(0)
 
 

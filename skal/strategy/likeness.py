@@ -26,7 +26,7 @@ NOISE_FOUND, NOISE_OTHER = 1.0, 3.0  # a miss says less about the class than a f
 TYPICAL = 0.6  # what usual wording adds, in standard deviations, while one row is found
 STEM = 5  # letters
 MAX_FOUND = MAX_OTHERS = 1500  # the latest labels of each kind that count
-_known: "WeakKeyDictionary[Encoding, _Index]" = WeakKeyDictionary()
+_known: WeakKeyDictionary[Encoding, _Index] = WeakKeyDictionary()
 
 
 def broad_encoding(request: Request) -> Encoding | None:

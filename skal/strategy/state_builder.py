@@ -1,7 +1,7 @@
 """Build the policy's state from a user's rows and estimator."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from skal.inputs.labels import encode
 from skal.inputs.rows import Rows, chunks, join, take
 from skal.strategy.request import Request
 
-Kind = TypeVar("Kind", bound=PoolState)
 MAX_LABELLED = 512
 SCREENED_ROWS = (1500, 5000)  # the fewest and the most
 SCREENING_COST = 1_000_000  # rows times labels
@@ -62,7 +61,9 @@ class StateBuilder:
             gaps[part] = request.target.certainty(request.estimator, rows).clip(None, 1e30)
         return gaps
 
-    def state(self, kind: type[Kind], view: NumericView, logits: Floats, mass: Floats) -> Kind:
+    def state[Kind: PoolState](
+        self, kind: type[Kind], view: NumericView, logits: Floats, mass: Floats
+    ) -> Kind:
         """Return a one-episode state of what `describe` gave. Rows beyond ``mass`` have none."""
         mass = np.r_[self.mass, mass]
         mass = np.pad(mass, (0, logits.shape[1] - len(mass)))

@@ -61,7 +61,7 @@ class StreamSelector:
         # These follow from the rest and from the learner, so decisions resume exactly.
         return vars(self) | {"_ranking": None, "_version": None}
 
-    def snapshot(self) -> "StreamSelector":
+    def snapshot(self) -> StreamSelector:
         """Return a copy to go back to."""
         saved = copy.copy(self)
         saved.budget, saved.window = copy.copy(self.budget), copy.copy(self.window)
@@ -126,10 +126,10 @@ class StreamSelector:
             ).tolist()
         return object()
 
-    def _rank_recent(self, learner: Any, items: Rows, advantage: Advantage) -> "_Ranking | None":
+    def _rank_recent(self, learner: Any, items: Rows, advantage: Advantage) -> _Ranking | None:
         try:
             return _Ranking(self, learner, advantage)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             self.kind.opinion(learner, items)
             # An unfitted pipeline lets any row in. One that it now refuses must not end the stream.
             if not self.window.drop_refused(partial(self.kind.opinion, learner)):

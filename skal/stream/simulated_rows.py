@@ -63,7 +63,7 @@ class RowSources:
                 self._samplers.append(TaskSampler(suited, models, budget, drawn, rng))
                 self.estimators += models
 
-    def start(self) -> "RowEnvironment":
+    def start(self) -> RowEnvironment:
         """Draw a task."""
         sampler = self._samplers[-1 if self._rng.random() < EMBEDDINGS_SHARE else 0]
         return RowEnvironment(sampler.draw(1), self._n_items)

@@ -38,7 +38,7 @@ class SentenceSources:
         self._length, self._unit, self._settings, self._rng = length, unit, settings, rng
         self._batch_size = min(settings.refit_every, budget)
 
-    def start(self) -> "SentenceEnvironment":
+    def start(self) -> SentenceEnvironment:
         """Shuffle one corpus into a held-out set and a stream."""
         rng = self._rng
         corpus = self._corpora[rng.integers(len(self._corpora))]
@@ -87,7 +87,7 @@ def holds_sentences(datasets: Datasets) -> bool:
     try:
         first = next(iter(next(iter(pairs))[0]))
         return not isinstance(first, str) and isinstance(first[0], str)
-    except (LookupError, StopIteration, TypeError):
+    except LookupError, StopIteration, TypeError:
         return False  # the reader of tables will say what is wrong
 
 

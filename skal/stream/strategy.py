@@ -1,5 +1,7 @@
 """The learned strategy for streams."""
 
+from __future__ import annotations
+
 import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -84,7 +86,7 @@ class DQNStreamStrategy(BaseEstimator):
     (30, True)
     """
 
-    _transfer: "Transfer | None" = None
+    _transfer: Transfer | None = None
 
     def __init__(
         self,

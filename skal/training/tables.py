@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from skal.inputs.rows import aligned
 from skal.inputs.targets import Classes, Numbers
 
 Datasets = Iterable[tuple[Any, Any]] | Mapping[str, tuple[Any, Any]]
-Read = TypeVar("Read")
 MAX_CELLS = 200_000_000
 
 
@@ -35,7 +34,7 @@ def read_tables(datasets: Datasets, min_rows: int, target: str = "classes") -> l
     return read_each(datasets, lambda name, X, y: _read_table(name, X, y, min_rows, target))
 
 
-def read_each(datasets: Datasets, read: Callable[[str, Any, Any], Read]) -> list[Read]:
+def read_each[Read](datasets: Datasets, read: Callable[[str, Any, Any], Read]) -> list[Read]:
     """Call ``read`` on each data set's name, X and y. An error names the one at fault."""
     named = datasets.items() if isinstance(datasets, Mapping) else enumerate(datasets)
     results = []

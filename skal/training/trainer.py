@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from skal.policy.layers import Weights
 from skal.policy.stored import StoredPolicy
 from skal.training.checkpoint import Checkpoint, fingerprint_run
 
-Trained = TypeVar("Trained", bound=StoredPolicy)
 Record = dict[str, Any]
 
 
@@ -39,7 +38,7 @@ class Algorithm(Protocol):
 
 
 @one_blas_thread()
-def train(
+def train[Trained: StoredPolicy](
     start: Trained,
     stages: Sequence[tuple[Callable[[Weights], Algorithm], int]],
     rng: np.random.Generator,

@@ -7,11 +7,9 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from skal._notices import notify
 
-Result = TypeVar("Result")
 KEYS_AT_ONCE = 900  # older SQLite takes 999 parameters
 PATIENCE = 30  # seconds, while another run writes
 _failed: set[Path] = set()
@@ -53,7 +51,7 @@ class VectorCache:
         statement = "INSERT OR IGNORE INTO vectors VALUES (?, ?)"
         self._run(lambda database: database.executemany(statement, vectors.items()))
 
-    def _run(self, action: Callable[[sqlite3.Connection], Result]) -> Result:
+    def _run[Result](self, action: Callable[[sqlite3.Connection], Result]) -> Result:
         if self._path not in _failed:
             try:
                 return _transact(self._path, action)
@@ -66,7 +64,7 @@ class VectorCache:
         return _transact(Path(_scratch().name) / self._path.name, action)
 
 
-def _transact(path: Path, action: Callable[[sqlite3.Connection], Result]) -> Result:
+def _transact[Result](path: Path, action: Callable[[sqlite3.Connection], Result]) -> Result:
     # Private, since a text can be partly rebuilt from its vector.
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     if not path.exists():  # opening and closing it later would drop this process's locks on it

@@ -109,7 +109,7 @@ def _snapshot(name: str, revision: str | None) -> Path:
         notify(f"Downloading the model {name} from Hugging Face. This happens once.")
         # The weights come last, so a copy that has them is whole.
         paths = {file: client.hf_hub_download(name, file, revision=revision) for file in files}
-    except (ImportError, ModelError):
+    except ImportError, ModelError:
         raise
     except Exception as error:  # each version of the client has its own HTTP library's errors
         cause = str(error).strip().partition("\n")[0] or type(error).__name__

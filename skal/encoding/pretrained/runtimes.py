@@ -47,7 +47,7 @@ def named_errors(model: str) -> Iterator[None]:
     """Name the model in a runtime's errors, some of which are of no more exact class."""
     try:
         yield
-    except (ImportError, MemoryError, ModelError):
+    except ImportError, MemoryError, ModelError:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:300].rstrip(".")

@@ -117,7 +117,7 @@ def _tokenizer(model: Model) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _network(model: Model) -> "_Onnx | _Torch":
+def _network(model: Model) -> _Onnx | _Torch:
     return _Onnx(model) if model.files[-1].endswith(".onnx") else _Torch(model)
 
 

@@ -1,6 +1,5 @@
 """Fit a copy of an estimator from any library, on however few labels there are."""
 
-import inspect
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +15,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
 from skal._arrays import Floats
-from skal._checks import ModelError, require
+from skal._checks import ModelError, parameters_of, require
 from skal._threads import Lock
 from skal.inputs.estimators.adapter import NumberAdapter, unwrapped
 from skal.inputs.estimators.checks import is_regressor
@@ -75,7 +74,7 @@ def split_weights(estimator: Any, fit_params: Params) -> tuple[Params, Params]:
         prefix, model = "", unwrapped(estimator)
         while isinstance(model, Pipeline):
             prefix, model = f"{prefix}{model.steps[-1][0]}__", model.steps[-1][1]
-        takes = inspect.signature(model.fit).parameters.values()
+        takes = parameters_of(model.fit).values()
         require(
             any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in takes),
             f"{type(model).__name__} takes no sample_weight",
@@ -131,7 +130,7 @@ def _patiently(
     """
     try:
         return fit(X, y, {**fit_params, **weights})
-    except (ImportError, ModelError):  # more labels would not help
+    except ImportError, ModelError:  # more labels would not help
         raise
     except Exception as error:
         for rows, labels in stand_ins(X, y, groups):

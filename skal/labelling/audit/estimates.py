@@ -17,7 +17,7 @@ class Estimate(NamedTuple):
     high: float
 
     @classmethod
-    def exact(cls, value: float) -> "Estimate":
+    def exact(cls, value: float) -> Estimate:
         """Return a figure that is shown with no interval."""
         return cls(value, value, value)
 

@@ -56,7 +56,7 @@ def read_annotations(path: Path, target: str) -> list[Reply] | None:
     """
     try:
         loaded = json.loads(decode(path.read_bytes(), None, "--encoding")[0])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     listed = loaded if isinstance(loaded, list) else [loaded]
     if not all(isinstance(task, dict) and isinstance(task.get("data"), dict) for task in listed):

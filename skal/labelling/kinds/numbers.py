@@ -42,7 +42,7 @@ class NumberKind(Kind):
 
     def columns(self, outputs: Floats, words: NDArray[Any], separator: str) -> Columns:
         """Leave out the digits that mean nothing beside the interval's width."""
-        rows = map(rounded, outputs.tolist(), _decimals(outputs, WIDTH_DIGITS))
+        rows = map(rounded, outputs.tolist(), _decimals(outputs, WIDTH_DIGITS), strict=True)
         return dict(zip(self.results, np.array(list(rows)).T, strict=True))
 
     def suggestions(self, outputs: Floats, words: list[str]) -> dict[str, float]:

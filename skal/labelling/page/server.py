@@ -112,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
             return None
         try:
             message = json.loads(self.rfile.read(int(length)))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
         return message if isinstance(message, dict) else None
 

@@ -1,5 +1,7 @@
 """What classes, numbers and sets of tags share: each distinct label gets a code."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -45,12 +47,12 @@ class Codebook:
         self._codes: dict[Hashable, int] = {}
 
     @classmethod
-    def read(cls, column: "LabelCells") -> tuple[Self, Positions]:
+    def read(cls, column: LabelCells) -> tuple[Self, Positions]:
         """Return the codebook of a table's labels, and each row's code."""
         raise NotImplementedError
 
     @property
-    def vocabulary(self) -> "ClassCodebook":
+    def vocabulary(self) -> ClassCodebook:
         """The classes or tags that labels are made of. Numbers have none."""
         raise NotImplementedError
 

@@ -76,7 +76,7 @@ def _batches(
     record: dict[str, Any],
     first: int,
     n_jobs: int | None,
-) -> Generator[Batch, None, None]:
+) -> Generator[Batch]:
     """Yield batches without end. Workers make the next group while this one is played."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         # Sending the data sets with every job would take longer than the job.

@@ -3,7 +3,7 @@
 import os
 from dataclasses import asdict
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from skal.models.weights import (
 )
 from skal.policy.layers import initial_weights
 from skal.training.tables import Datasets, read_each
-
-Trained = TypeVar("Trained", bound=ModelWeights)
 
 
 def fit_classifier(
@@ -137,7 +135,9 @@ def fit_regressor(
     return _train(NumberEpisodes, start, datasets, *settings, n_jobs, verbose, checkpoint, device)
 
 
-def _starting_weights(kind: type[Trained], weights: Any, seed: int) -> Trained:
+def _starting_weights[Trained: ModelWeights](
+    kind: type[Trained], weights: Any, seed: int
+) -> Trained:
     if type(weights) in kind._networks:
         return kind(weights, initial_weights(weights, np.random.default_rng(seed)))
     return kind.resolve(weights)
@@ -155,7 +155,7 @@ def _borrowed_from(classifier: ClassifierWeights, seed: int) -> RegressorWeights
     return RegressorWeights(start.architecture, start.weights, classifier.training)
 
 
-def _train(
+def _train[Trained: ModelWeights](
     episodes: Any,
     start: Trained,
     datasets: Datasets,
