@@ -9,6 +9,8 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 
 import skal
+import skal.baselines
+import skal.stream
 from skal import ActiveLearner
 
 if TYPE_CHECKING:

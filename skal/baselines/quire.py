@@ -76,7 +76,7 @@ def quire(
     gamma = gamma or 1 / labelled.shape[1]
     kernel = np.exp(-gamma * squared_distances(labelled, np.r_[labelled, candidates]))
     n = len(codes)
-    targets = np.where(codes[:, None] == np.arange(max(codes.max() + 1, 2)), 1.0, -1.0)
+    targets = np.where(codes[:, None] == np.arange(max(int(codes.max()) + 1, 2)), 1.0, -1.0)
     # Not SciPy's triangular solver: its threads and NumPy's would fight over the cores.
     whiten = np.linalg.inv(np.linalg.cholesky(kernel[:, :n] + ridge * np.eye(n)))
     whitened_targets, basis = whiten @ targets, whiten @ kernel[:, n:]

@@ -91,7 +91,7 @@ class Geometry:
     def _join(self, rows: Blocks, standard: Floats) -> Floats:
         """Give each block a mean squared length of about one."""
         importance = self.numbers.importance
-        numbers = standard * np.sqrt(importance / max(importance.sum(), rows.full_width))
+        numbers = standard * np.sqrt(importance / max(float(importance.sum()), rows.full_width))
         if not self.is_broad:
             return numbers if self.has_numbers else np.zeros((len(rows), 1), np.float32)
         topics = self.words.topics(rows.words) * np.float32(rows.word_weight)

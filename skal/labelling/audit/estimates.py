@@ -54,7 +54,7 @@ def share_of(hits: Any, weights: Floats, among: Any = True) -> Estimate | None:
     if not (mass := float((weights * among).sum())):
         return None
     # The misses may lie among the heavy rows, even if none of those in the sample is one of these.
-    usual = weights @ weights / weights.sum()
+    usual = float(weights @ weights / weights.sum())
     return wilson((weights * among) @ hits / mass, mass / usual)
 
 

@@ -110,7 +110,7 @@ class NumberTaskMaker(TaskMaker):
         if real and rng.random() > self._synthetic_share:
             return self._sample(real[rng.integers(len(real))])
         (rows, y), (table, by_numbers) = (
-            self._broad(rng.choice(["vectors", "prose"])),
+            self._broad(("vectors", "prose")[rng.integers(2)]),
             self._table(),
         )
         size = min(len(y), len(table))
