@@ -44,7 +44,7 @@ def learners(X: Any, y: np.ndarray) -> dict[str, ActiveLearner]:
     """Return skal's learners, whose names begin with that, and the rivals."""
     margin = UncertaintySampling("margin")
     ours = {"skal": ActiveLearner(), "skal's classifier, margin": ActiveLearner(None, margin)}
-    probe = LogisticRegression(C=10, class_weight="balanced", tol=1e-3)
+    probe = LogisticRegression(alpha=0.1, class_weight="balanced", tol=1e-3)
 
     def probing(encoder: Any, strategy: Any) -> ActiveLearner:
         return ActiveLearner(EncodedClassifier(probe, encoder), strategy)

@@ -62,7 +62,7 @@ class SoftmaxSVC(SVC):
 
 ESTIMATORS = {
     "logistic": LogisticRegression(max_iter=500),
-    "probe": LogisticRegression(C=10, tol=1e-3),
+    "probe": LogisticRegression(alpha=0.1, tol=1e-3),
     "default": FewLabelClassifier(),
     "svc": SoftmaxSVC(),
     "forest": RandomForestClassifier(30, random_state=0),

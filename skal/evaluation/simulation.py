@@ -97,7 +97,7 @@ def compare(
     >>> list(result.summary().index)
     ['skal', 'margin', 'random']
     """
-    from tqdm.auto import tqdm
+    from skal._progress import ProgressBar
 
     X = as_rows(X, "X")
     named = _learners(strategies, estimator)
@@ -127,7 +127,7 @@ def compare(
     protocol = Protocol(X, y, transformer, scorer, splitter, np.diff(spent).tolist())
 
     running = run_jobs((job(protocol.run, named, seed) for seed in seeds), n_jobs)
-    trials = list(tqdm(running, "trials", n_trials, disable=not verbose))
+    trials = list(ProgressBar(running, "trials", n_trials, disable=not verbose))
     metrics = trials[0][next(iter(named))][0]
     scores = {
         metric: np.array([[[at[metric] for at in one[name]] for one in trials] for name in named])

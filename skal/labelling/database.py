@@ -95,7 +95,7 @@ def connect(path: Path | None, *sources: Path) -> Iterator[tuple[sqlite3.Connect
         create(path, *sources).close()
     with explained(path):
         database = sqlite3.connect(
-            path or ":memory:", 0.5, isolation_level=None, check_same_thread=False
+            path or ":memory:", timeout=0.5, isolation_level=None, check_same_thread=False
         )
     with closing(database):
         try:

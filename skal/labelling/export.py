@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from skal._arrays import Positions
 from skal._checks import require
 from skal._files import check_destination, write_atomically
+from skal._progress import ProgressBar
 from skal.inputs.pictures import PictureError, open_picture
 from skal.labelling.kinds.kind import Columns, Kind
 from skal.labelling.labels import Labels
@@ -112,7 +112,7 @@ def fill_in_batches(
 def progress_bar(**options: Any) -> Any:
     """Return a bar that appears on standard error once predicting has taken two seconds."""
     interval = 0.2 if sys.stderr.isatty() else 10  # a log gets a line now and then
-    return tqdm(desc="Predicting", delay=2, leave=False, mininterval=interval, **options)
+    return ProgressBar(desc="Predicting", delay=2, leave=False, mininterval=interval, **options)
 
 
 def check_export(table: Table, store: Store, path: Path, overwrite: bool) -> None:

@@ -22,9 +22,9 @@ class Placer:
         self._space, words = space, space.geometry.words.weigh(rows.words)
         self._word_kernel = WordKernel(words) if words.nnz else None
 
-    def __call__(self, rows: Blocks) -> Placed:
+    def __call__(self, rows: Blocks, precision: type = np.float32) -> Placed:
         """Place some rows."""
-        return self.with_words(self._space.place(rows), self.weigh(rows))
+        return self.with_words(self._space.place(rows, precision), self.weigh(rows))
 
     def weigh(self, rows: Blocks) -> Any:
         """Return the weighted words of rows, if any labelled row has words."""

@@ -161,17 +161,17 @@ class Space:
             np.float32,
         )
 
-    def place(self, rows: Blocks) -> Floats:
+    def place(self, rows: Blocks, precision: type = np.float32) -> Floats:
         """Return ``(rows, columns)``: the views side by side."""
-        return self._standardise(np.hstack(list(self._views(rows).values())))
+        return self._standardise(np.hstack(list(self._views(rows, precision).values())))
 
     def _standardise(self, columns: Floats) -> Floats:
         columns -= self._mean
         columns *= self._gain
         return columns.clip(-2 * BOUND, 2 * BOUND, out=columns)
 
-    def _views(self, rows: Blocks) -> dict[str, Floats]:
-        every = self.geometry.numbers.transform(rows.numbers)
+    def _views(self, rows: Blocks, precision: type = np.float32) -> dict[str, Floats]:
+        every = self.geometry.numbers.transform(rows.numbers).astype(precision, copy=False)
         standard = every[:, self._chosen]
         ranks = np.empty(standard.shape[::-1], np.float32)
         for at, knots in enumerate(self._knots):

@@ -3,7 +3,8 @@
 import io
 import math
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -60,12 +61,7 @@ def write_excel(
     form: Form | None = None,
 ) -> None:
     """Write one worksheet. In a ``form``, the first column is to be filled in."""
-    import xlsxwriter
-
-    # XlsxWriter cleans up after no failure, so it gets a buffer and a folder of its own.
-    with tempfile.TemporaryDirectory() as folder:
-        content = io.BytesIO()
-        book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": folder})
+    with _workbook(file) as book:
         page = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": f}) for kind, f in _EXCEL_FORMATS.items()}
         wrapped = None if form is None else book.add_format({"text_wrap": True, "valign": "top"})
@@ -87,10 +83,25 @@ def write_excel(
                 elif text := as_text(cell):
                     require(len(text) <= EXCEL_CELL, TOO_LARGE)
                     page.write_string(down, across, text, wrapped)
+
+
+@contextmanager
+def _workbook(file: BinaryIO) -> Iterator[Any]:
+    """XlsxWriter cleans up after no failure, so it gets a buffer and a folder of its own."""
+    import xlsxwriter
+
+    with tempfile.TemporaryDirectory() as folder:
+        content = io.BytesIO()
+        book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": folder})
         try:
+            yield book
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
+        finally:
+            for page in book.worksheets():
+                with suppress(OSError):  # a full disk, which has been reported once
+                    page.row_data_fh.close()
     file.write(content.getbuffer())
 
 

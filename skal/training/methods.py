@@ -41,10 +41,16 @@ class Method:
     settings: TrainingSettings
 
 
+def _logistic(C: float, **settings: Any) -> LogisticRegression:
+    """scikit-learn 1.10 replaced ``C`` with its inverse."""
+    penalty = {"alpha": 1 / C} if hasattr(LogisticRegression(), "alpha") else {"C": C}
+    return LogisticRegression(**penalty, **settings)
+
+
 _LINEAR_SVM = SVC(kernel="linear", class_weight="balanced")
 _MIX = (
     *[LogisticRegression()] * 3,
-    LogisticRegression(C=10),
+    _logistic(C=10),
     *[_LINEAR_SVM] * 3,
     SVC(),
     SVC(class_weight="balanced"),
@@ -68,9 +74,9 @@ _SINGLE_RL = replace(
     _MLP_GAL, architecture=SingleRL(), reconstruction_weight=0.0, reconstruction_rows=0
 )
 _PROBES = (
-    *[LogisticRegression(C=10, tol=5e-4)] * 3,
-    *[LogisticRegression(C=10, tol=5e-4, class_weight="balanced")] * 4,
-    LogisticRegression(C=100, tol=5e-4),
+    *[_logistic(C=10, tol=5e-4)] * 3,
+    *[_logistic(C=10, tol=5e-4, class_weight="balanced")] * 4,
+    _logistic(C=100, tol=5e-4),
 )
 _EMBEDDINGS = TrainingSettings(
     situations=EMBEDDING_SITUATIONS,

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
+from skal._progress import ProgressBar
 from skal._threads import one_blas_thread
 from skal.policy.layers import Weights
 from skal.policy.stored import StoredPolicy
@@ -67,7 +67,9 @@ def train[Trained: StoredPolicy](
             rng.bit_generator.state = saved["rng"]
         first = min(len(history) - before, n_iter)
         hidden = not verbose or first == n_iter
-        bar = tqdm(range(first, n_iter), algorithm.name, n_iter, initial=first, disable=hidden)
+        bar = ProgressBar(
+            range(first, n_iter), algorithm.name, n_iter, initial=first, disable=hidden
+        )
         for done in bar:
             history.append(algorithm.iterate(remaining=1 - done / n_iter))
             recent = np.mean([one["score"] for one in history[-100:]])

@@ -123,11 +123,13 @@ def test_outlying_columns_give_bounded_and_doubtful_predictions():
 @pytest.mark.parametrize("has_pool", [True, False])
 def test_intervals_hold_what_they_promise(has_pool):
     shares = []
-    for start in range(0, 500, 50):
-        part = slice(start, start + 50)
-        model = FewLabelRegressor().fit(X[part], Y[part], X_pool=POOL if has_pool else None)
-        shares.append([covered(model, X[600:], Y[600:], coverage) for coverage in (0.5, 0.9)])
-    np.testing.assert_allclose(np.mean(shares, axis=0), [0.5, 0.9], atol=0.06)
+    for seed in range(8):  # one table's test rows alone are off by up to 0.05
+        rows, y = make_friedman1(900, noise=1, random_state=seed)
+        pool = Pool(rows[:600]) if has_pool else None
+        for part in np.arange(500).reshape(10, 50):
+            model = FewLabelRegressor().fit(rows[part], y[part], X_pool=pool)
+            shares.append([covered(model, rows[600:], y[600:], share) for share in (0.5, 0.9)])
+    np.testing.assert_allclose(np.mean(shares, axis=0), [0.5, 0.9], atol=0.03)
 
 
 def test_intervals_follow_the_noise():

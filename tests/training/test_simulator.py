@@ -26,6 +26,7 @@ SOLVED = [
     SVC(gamma=0.5, class_weight="balanced", **TIGHT),
     LogisticRegression(max_iter=2000, **TIGHT),
     LogisticRegression(C=10, class_weight="balanced", max_iter=2000, **TIGHT),
+    LogisticRegression(alpha=0.1, max_iter=2000, **TIGHT),
 ]
 
 
@@ -152,6 +153,8 @@ def test_common_settings_get_a_batched_solver(estimator):
         LogisticRegression(fit_intercept=False),
         LogisticRegression(solver="liblinear"),
         LogisticRegression(C=np.inf),
+        LogisticRegression(alpha=0),
+        LogisticRegression(alpha=2, C=3),
         make_pipeline(SVC()),
         RandomForestClassifier(max_depth=3),
         GaussianNB(priors=np.array([0.5, 0.5])),

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
-from tqdm import tqdm
 
 from skal._arrays import Floats
 from skal._checks import ModelError, require
 from skal._jobs import job, run_jobs
+from skal._progress import ProgressBar
 from skal.encoding.pretrained.cache import VectorCache
 from skal.encoding.pretrained.hub import Model, find_model
 from skal.encoding.pretrained.runtimes import named_errors
@@ -85,13 +85,15 @@ class PretrainedEncoder(TransformerMixin, BaseEstimator, ABC):
         return model
 
     def _width(self, model: Model) -> int:
-        (vector,) = self._look_up(model, [self._example], tqdm(disable=True), n_jobs=1)
+        (vector,) = self._look_up(model, [self._example], ProgressBar(disable=True), n_jobs=1)
         return len(vector) // STORED.itemsize
 
     def _stored(self, rows: Any) -> Iterator[list[bytes]]:
         """Yield the rows' vectors, a chunk at a time. One that cannot be read has no bytes."""
         model, options = self._find(), {"delay": 2, "leave": False, "disable": not self.verbose}
-        with tqdm(desc=f"Embedding {self.reads}", total=len(rows), unit="", **options) as bar:
+        with ProgressBar(
+            desc=f"Embedding {self.reads}", total=len(rows), unit="", **options
+        ) as bar:
             for start in range(0, len(rows), CHUNK):
                 items = self._items(take(rows, slice(start, start + CHUNK)))
                 yield self._look_up(model, items, bar, self.n_jobs)

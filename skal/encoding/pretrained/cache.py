@@ -69,7 +69,7 @@ def _transact[Result](path: Path, action: Callable[[sqlite3.Connection], Result]
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     if not path.exists():  # opening and closing it later would drop this process's locks on it
         path.touch(0o600)
-    with closing(sqlite3.connect(path, PATIENCE)) as database, database:
+    with closing(sqlite3.connect(path, timeout=PATIENCE)) as database, database:
         database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
         return action(database)
 

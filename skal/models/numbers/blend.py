@@ -10,9 +10,7 @@ from skal.models.reader import Blocks
 from skal.models.space import Space
 from skal.models.weights import RegressorWeights
 
-# BLAS rounds a row's products by the matrix's size, and by whether the row is in a ragged last
-# tile. So rows go through in runs of one size, which the tiles divide.
-RUN = 192
+RUN = 256  # rows at a time, whose kernels stay in the processor's cache
 
 
 class NumberBlend:
@@ -35,9 +33,9 @@ class NumberBlend:
 
     def estimates(self, rows: Blocks) -> Floats:
         """Return ``(rows, 3)``: the mean, and the spreads below and above it."""
-        runs = np.arange(-(-len(rows) // RUN) * RUN).reshape(-1, RUN) % len(rows)
-        found = [self._round.estimates(self._place(rows[run])) for run in runs]
-        return self._unit.restore(np.concatenate(found, axis=-1))[0, :, : len(rows)].T
+        # In float32, BLAS's rounding would make a prediction depend on the rows beside it.
+        runs = (self._place(rows[at : at + RUN], np.float64) for at in range(0, len(rows), RUN))
+        return self._unit.restore(np.concatenate([*map(self._round.estimates, runs)], axis=-1))[0].T
 
     def held_out(self) -> Floats:
         """Return what the other labels predict for each label."""

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.svm import SVC
 
 from skal.models import FewLabelClassifier, FewLabelRegressor
-from skal.training.simulator.base import Simulator
+from skal.training.simulator.base import Simulator, cost_of
 from skal.training.simulator.few_label import FewLabelNumberSimulator, FewLabelSimulator
 from skal.training.simulator.itself import ItselfSimulator
 from skal.training.simulator.logistic import LogisticSimulator
@@ -27,7 +27,7 @@ __all__ = ["Simulator", "simulator_for"]
 # Each batched solver, and the settings that it honours or that change no result.
 _SOLVERS: dict[type, tuple[type[Simulator], set[str]]] = {
     SVC: (SVMSimulator, {"C", "tol", "class_weight", "kernel", "gamma", "cache_size"}),
-    LogisticRegression: (LogisticSimulator, {"C", "tol", "class_weight", "max_iter"}),
+    LogisticRegression: (LogisticSimulator, {"C", "alpha", "tol", "class_weight", "max_iter"}),
     RandomForestClassifier: (TreeSimulator, {"n_estimators", "n_jobs"}),
     FewLabelClassifier: (FewLabelSimulator, {"encoder", "weights"}),
     FewLabelRegressor: (FewLabelNumberSimulator, {"encoder", "weights"}),
@@ -50,7 +50,8 @@ def simulator_for(estimator: Any) -> type[Simulator]:
     }
     solvable = (
         changed <= honoured | {"random_state", "verbose"}
-        and 0 < settings.get("C", 1) < math.inf
+        and not changed >= {"C", "alpha"}
+        and ("C" not in settings or 0 < cost_of(estimator) < math.inf)
         and np.min(settings.get("alpha", 1)) > 0
         and settings.get("learning_rate", 1) > 0
         and settings.get("class_weight") in (None, "balanced")

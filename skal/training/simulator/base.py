@@ -73,10 +73,10 @@ class Simulator(ABC):
     def _costs(self, labels: Positions, n_classes: int) -> Floats:
         """Return each training row's ``C``, after any class weighting."""
         if self.estimator.class_weight is None:
-            return np.full(labels.shape, float(self.estimator.C))
+            return np.full(labels.shape, cost_of(self.estimator))
         counts = (labels[..., None] == np.arange(n_classes)).sum(axis=1)
         weights = labels.shape[1] / (n_classes * np.take_along_axis(counts, labels, axis=1))
-        return np.asarray(self.estimator.C * weights)
+        return np.asarray(cost_of(self.estimator) * weights)
 
     @abstractmethod
     def _prepare(self, X: Sequence[NDArray[Any]], n_trainable: int) -> None:
@@ -107,3 +107,10 @@ def pad_columns(tables: Sequence[NDArray[Any]]) -> Floats:
     for target, X in zip(padded, tables, strict=True):
         target[:, : X.shape[1]] = X
     return padded
+
+
+def cost_of(estimator: Any) -> float:
+    """Return ``C``. From scikit-learn 1.10, logistic regression takes its inverse, ``alpha``."""
+    if estimator.C != "deprecated":
+        return float(estimator.C)
+    return 1 / estimator.alpha if estimator.alpha else np.inf
