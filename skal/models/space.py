@@ -171,7 +171,7 @@ class Space:
         return columns.clip(-2 * BOUND, 2 * BOUND, out=columns)
 
     def _views(self, rows: Blocks, precision: type = np.float32) -> dict[str, Floats]:
-        every = self.geometry.numbers.transform(rows.numbers).astype(precision, copy=False)
+        every: Floats = self.geometry.numbers.transform(rows.numbers).astype(precision, copy=False)
         standard = every[:, self._chosen]
         ranks = np.empty(standard.shape[::-1], np.float32)
         for at, knots in enumerate(self._knots):

@@ -322,9 +322,9 @@ def test_a_killed_run_resumes_to_the_same_policy(source, tmp_path, monkeypatch):
     np.testing.assert_equal(resumed.weights, whole.weights)
 
 
-def test_training_continues_from_a_policy_and_records_both_runs():
+def test_training_continues_from_a_policy_and_records_every_run():
     policy = fit_stream_policy({"mine": blobs(200)}, policy="rows", n_episodes=1, verbose=False)
-    assert [run["datasets"] == ["mine"] for run in policy.training] == [False, True]
+    assert [run["datasets"] == ["mine"] for run in policy.training] == [False, False, True]
 
 
 @pytest.mark.parametrize(
