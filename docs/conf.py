@@ -14,7 +14,7 @@ autodoc_default_options = {
     # scikit-learn adds these to every estimator, and documents them itself.
     "exclude-members": (
         "get_metadata_routing, get_params, set_params, set_output, set_fit_request, "
-        "set_score_request"
+        "set_predict_request, set_score_request"
     ),
 }
 numpydoc_show_class_members = False
