@@ -12,6 +12,7 @@ import skal
 import skal.baselines
 import skal.stream
 from skal import ActiveLearner
+from skal.encoding.pool import takes_pool
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -34,6 +35,14 @@ def test_a_users_estimator_gets_its_weights():
 
     learner = ActiveLearner(Weighing()).teach(X[::25], y[::25], sample_weight=np.full(6, 2.0))
     assert learner.estimator.total_ == 12
+
+
+def test_a_users_estimator_may_take_the_pool():
+    class Pooled(LogisticRegression):
+        def fit(self, X: ArrayLike, y, X_pool=None): ...
+        def encode(self, X, X_pool=None): ...
+
+    assert takes_pool(Pooled())
 
 
 @pytest.mark.parametrize("module", [skal, skal.stream, skal.baselines])

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import has_fit_parameter
 
+from skal._checks import parameters_of
 from skal.inputs.rows import Rows, as_rows, copy_rows, take
 
 MAX_ROWS = 4000
@@ -46,4 +46,5 @@ class Pool:
 
 def takes_pool(estimator: Any) -> bool:
     """Say whether an estimator has ``fit(X, y, X_pool=...)`` and ``encode(X, X_pool=...)``."""
-    return hasattr(type(estimator), "encode") and has_fit_parameter(estimator, "X_pool")
+    can_encode = hasattr(type(estimator), "encode") and hasattr(estimator, "fit")
+    return can_encode and "X_pool" in parameters_of(estimator.fit)

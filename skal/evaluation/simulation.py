@@ -7,6 +7,7 @@ import numpy as np
 
 from skal._checks import require, require_count, resolve_seed
 from skal._jobs import job, run_jobs
+from skal._progress import ProgressBar
 from skal.baselines import LCMD, RandomSampling, UncertaintySampling
 from skal.encoding.view import columns_read
 from skal.evaluation.comparison import Comparison
@@ -97,8 +98,6 @@ def compare(
     >>> list(result.summary().index)
     ['skal', 'margin', 'random']
     """
-    from skal._progress import ProgressBar
-
     X = as_rows(X, "X")
     named = _learners(strategies, estimator)
     estimators = [one.estimator for one in named.values()]

@@ -19,7 +19,7 @@ from skal._checks import require
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-type Rows = "NDArray[Any] | sparse.csr_array | DataFrame"
+type Rows = NDArray[Any] | sparse.csr_array | DataFrame
 """What `as_rows` returns, or else a series or a polars frame. Estimators take it as it is."""
 
 NUMBER = (int, float, Decimal, np.integer, np.floating, np.bool_)
