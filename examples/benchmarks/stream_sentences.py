@@ -109,6 +109,7 @@ def trial(folder: Path, language: str, part: str, policy: Any, job: Job, seed: i
 def contenders(sentences: StreamPolicy, words: StreamPolicy) -> dict[str, dict[str, Any]]:
     """Return each part's policies and jobs. Leads are over a part's first."""
     plain, cold, few = Job(), Job(cold=True), Job(50, 500, vectors=True)
+    few_cold = few._replace(cold=True)
     threshold, by_word = THRESHOLDS["total entropy"], THRESHOLDS["probability per word"]
     return {
         "tune": {
@@ -138,6 +139,12 @@ def contenders(sentences: StreamPolicy, words: StreamPolicy) -> dict[str, dict[s
             "random": (None, few),
             "total entropy": (threshold, few),
             "policy": (sentences, few),
+            "policy, transfer": (sentences, few._replace(transfer=True)),
+        },
+        "cold-vectors": {
+            "total entropy": (threshold, few_cold),
+            "policy": (sentences, few_cold),
+            "random": (None, few_cold),
         },
     }
 

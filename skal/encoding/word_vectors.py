@@ -20,6 +20,10 @@ WordVectors = Callable[[Sequence[Sentence]], Sequence[Any]]
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SHAPE_SIZE = 6
 BATCH = 32
+HALF_MAX = float(np.finfo(np.float16).max)
+Layers = tuple[
+    Floats, Floats
+]  # a sentence's last layer, cut short, and its middle in half precision
 
 
 @lru_cache(maxsize=4096)
@@ -60,7 +64,8 @@ class TransformerVectors:
     model : str or path
         A name on the Hugging Face hub, which is downloaded once, or a folder.
     size : int
-        How many of the encoder's numbers to keep. Words past its longest input get zeros.
+        How many of its last layer's numbers a call returns: a policy can learn from only a few.
+        `CRFTagger` reads the whole `middle_layer`. Words past the longest input get zeros.
     """
 
     def __init__(self, model: str | os.PathLike[str] = MULTILINGUAL, size: int = 40) -> None:
@@ -76,17 +81,24 @@ class TransformerVectors:
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> list[Floats]:
         """Return a ``(words, size)`` array for each sentence."""
+        return [last for last, _ in self._layers(sentences)]
+
+    def middle_layer(self, sentences: Sequence[Sequence[str]]) -> list[Floats]:
+        """Return the layer two thirds of the way up, which knows more of names than the last."""
+        return [middle.astype(np.float32) for _, middle in self._layers(sentences)]
+
+    def _layers(self, sentences: Sequence[Sequence[str]]) -> list[Layers]:
         return self._memo(self._embed, [tuple(words) for words in sentences])
 
-    def _embed(self, sentences: list[Sentence]) -> list[Floats]:
+    def _embed(self, sentences: list[Sentence]) -> list[Layers]:
         ordered = sorted(sentences, key=len)  # so that little is padding
-        vectors: dict[Sentence, Floats] = {}
+        vectors: dict[Sentence, Layers] = {}
         for start in range(0, len(ordered), BATCH):
             batch = ordered[start : start + BATCH]
             vectors.update(zip(batch, self._embed_batch(batch), strict=True))
         return [vectors[words] for words in sentences]
 
-    def _embed_batch(self, batch: list[Sentence]) -> list[Floats]:
+    def _embed_batch(self, batch: list[Sentence]) -> list[Layers]:
         tokenizer, encoder = _load(self.model)
         limit = min(tokenizer.model_max_length, 512)
         pieces = tokenizer(
@@ -97,13 +109,17 @@ class TransformerVectors:
             max_length=limit,
             return_tensors="pt",
         )
-        hidden = encoder(**pieces).last_hidden_state.float().numpy()
-        require(self.size <= hidden.shape[-1], f"{self.model} has only {hidden.shape[-1]} numbers")
+        output = encoder(**pieces, output_hidden_states=True)
+        last = output.last_hidden_state.float().numpy()
+        middle = output.hidden_states[2 * len(output.hidden_states) // 3].float().numpy()
+        require(self.size <= last.shape[-1], f"{self.model} has only {last.shape[-1]} numbers")
         vectors = []
         for index, words in enumerate(batch):
             owners = np.array(pieces.word_ids(index), dtype=float)  # NaN for special pieces
             shares = (owners == np.arange(len(words))[:, None]).astype(np.float32)
-            vectors.append(shares @ hidden[index, :, : self.size] / shares.sum(1)[:, None].clip(1))
+            shares /= shares.sum(1)[:, None].clip(1)
+            halved = (shares @ middle[index]).clip(-HALF_MAX, HALF_MAX).astype(np.float16)
+            vectors.append((shares @ last[index, :, : self.size], halved))
         return vectors
 
 

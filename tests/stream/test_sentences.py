@@ -211,6 +211,15 @@ def test_robertas_words_get_the_tokens_that_they_have_in_running_text(tmp_path):
     np.testing.assert_allclose(vectors, expected, atol=1e-5)
 
 
+def test_the_tagger_reads_the_whole_middle_layer_whatever_the_size(encoder):
+    narrow, wide = (TransformerVectors(encoder, size) for size in (1, 12))
+    assert narrow.middle_layer([WORDS[0]])[0].shape == (len(WORDS[0]), 12)
+    ours, theirs = (
+        CRFTagger(one).fit(WORDS[:9], TAGS[:9]).tag(WORDS[9:10])[0] for one in (narrow, wide)
+    )
+    np.testing.assert_array_equal(ours.marginals, theirs.marginals)
+
+
 def test_word_vectors_serve_the_policy_and_the_tagger(encoder):
     vectors = TransformerVectors(encoder, size=5)
     options = {"budget": 10, "n_episodes": 1, "verbose": False}

@@ -10,10 +10,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from skal._arrays import Floats
 from skal._checks import require_extra
-from skal.encoding.word_vectors import WordVectors, embed_words
+from skal.encoding.word_vectors import TransformerVectors, WordVectors, embed_words
 from skal.inputs.sentences import Sentence, Tags
 from skal.inputs.tagger import Tagging
+from skal.stream.tagging.probe import Probe
 
 
 class CRFTagger(BaseEstimator):
@@ -22,8 +24,8 @@ class CRFTagger(BaseEstimator):
     Parameters
     ----------
     vectors : callable, optional
-        Word vectors as further features, such as `TransformerVectors`. Multilingual ones let a
-        tagger carry over to another language.
+        Word vectors, such as `TransformerVectors`. A ridge regression turns them into a score for
+        each tag, which the CRF reads. Multilingual ones let a tagger carry over to other languages.
     c2 : float
         The L2 penalty.
     max_iter : int
@@ -51,7 +53,10 @@ class CRFTagger(BaseEstimator):
         codes = {tag: str(code) for code, tag in enumerate(self.classes_)}
         params = {"c2": self.c2, "max_iterations": self.max_iter}
         trainer = pycrfsuite.Trainer("lbfgs", params, verbose=False)
-        for sequence, one in zip(self._sequences(sentences), tags, strict=True):
+        self._probe, scores = Probe(), None
+        if self.vectors is not None:
+            scores = self._probe.fit_transform(_embed(self.vectors, sentences), tags)
+        for sequence, one in zip(_sequences(sentences, scores), tags, strict=True):
             trainer.append(sequence, [codes[tag] for tag in one])
         with tempfile.TemporaryDirectory() as folder:  # it can only train into a file
             trainer.train(str(Path(folder, "model")))
@@ -64,8 +69,10 @@ class CRFTagger(BaseEstimator):
 
         crf, codes = pycrfsuite.Tagger(), [str(code) for code in range(len(self.classes_))]
         crf.open_inmemory(self.model_)
-        taggings, marginal = [], crf.marginal
-        for sequence in self._sequences(sentences):
+        taggings, marginal, scores = [], crf.marginal, None
+        if self.vectors is not None:
+            scores = self._probe.transform(_embed(self.vectors, sentences))
+        for sequence in _sequences(sentences, scores):
             path = crf.tag(sequence)
             marginals = [marginal(code, word) for word in range(len(path)) for code in codes]
             tags = [self.classes_[int(code)] for code in path]
@@ -74,17 +81,22 @@ class CRFTagger(BaseEstimator):
             )
         return taggings
 
-    def _sequences(self, sentences: Sequence[Sentence]) -> list[Any]:
-        sentences = [tuple(words) for words in sentences]
-        if self.vectors is None:
-            return [_plain_sequence(words) for words in sentences]
-        return [
-            [
-                dict.fromkeys(cues, 1.0) | {str(axis): value for axis, value in enumerate(vector)}
-                for cues, vector in zip(_cues(words), vectors.tolist(), strict=True)
-            ]
-            for words, vectors in zip(sentences, embed_words(self.vectors, sentences), strict=True)
+
+def _embed(vectors: WordVectors, sentences: Sequence[Sentence]) -> list[Floats]:
+    widest = vectors.middle_layer if isinstance(vectors, TransformerVectors) else vectors
+    return embed_words(widest, [tuple(words) for words in sentences])
+
+
+def _sequences(sentences: Sequence[Sentence], scores: list[Floats] | None) -> list[Any]:
+    if scores is None:
+        return [_plain_sequence(tuple(words)) for words in sentences]
+    return [
+        [
+            dict.fromkeys(cues, 1.0) | {str(at): value for at, value in enumerate(values)}
+            for cues, values in zip(_cues(words), of_words.tolist(), strict=True)
         ]
+        for words, of_words in zip(sentences, scores, strict=True)
+    ]
 
 
 @lru_cache(maxsize=4096)  # each refit reads the same sentences again
