@@ -1,7 +1,8 @@
 """Set the shipped sentence policies beside random, longest-first and uncertainty sampling.
 
-    python examples/benchmarks/stream_sentences.py NER_FOLDER tune sentences words cold vectors
+    python examples/benchmarks/stream_sentences.py NER_FOLDER PART...
 
+The parts are tune, sentences, words, cold, vectors and cold-vectors.
 The folder holds uner/ and wikineural/, each with files such as da-train.conll.gz, -dev and -test.
 ``tune`` ranks the thresholds on the policies' training languages. The other parts run on languages
 that they never met. Finished trials are kept in ``--cache``.
