@@ -1,0 +1,126 @@
+"""Train MLP-GAL under other readings of its paper, one change at a time, and score each.
+
+    python examples/benchmarks/paper_readings.py TRAIN_FOLDER PAPER_FOLDER [--jobs N]
+
+It prints Markdown. Finished work is kept under ``--work``, so a second run resumes the first.
+"""
+
+import argparse
+import zlib
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import joblib
+import numpy as np
+import pandas as pd
+import torch
+from folders import Table, read_folder
+from paper_report import lead, print_markdown
+from reproduce_paper import LEARNERS, READY, measure
+from sklearn.preprocessing import minmax_scale
+from train_mlp_gal import read_sources, two_classes
+
+from skal import MetaRLQueryStrategy, Policy, fit_policy, method_settings
+from skal.training import reinforce
+
+N_ITER, TRIALS = 6000, 50
+
+
+def returns_within_episode(levels: np.ndarray, discount: float) -> np.ndarray:
+    """Standardise the discounted gains after each pick over the picks of its own episode."""
+    delay = np.arange(len(levels) - 1) - np.arange(len(levels) - 1)[:, None]
+    returns = np.tensordot(np.triu(discount ** delay.clip(0)), np.diff(levels, axis=0), axes=1)
+    return (returns - returns.mean(axis=0)) / (returns.std(axis=0) + 1e-9)
+
+
+def at_full_rate(self: Any, remaining: float, iterate: Any = reinforce.Reinforce.iterate) -> Any:
+    return iterate(self, 1.0)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a run differs from ``method="mlp-gal"``. What is no setting of skal's is a ``patch``."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    discount: float | None = None
+    patch: AbstractContextManager[Any] = field(default_factory=nullcontext)
+    whole_tables: bool = False
+
+
+READINGS = {
+    "As shipped": Reading(),
+    "Reconstruction trains the encoder too": Reading({"decoder_alone": False}),
+    "One return for an episode": Reading({"gradient_smoothing": 1.0}, 0.99),
+    "One return, and smoothing within the episode": Reading({"gradient_smoothing": 0.005}, 0.99),
+    "Returns standardised within the episode": Reading(
+        discount=0.99, patch=patch.object(reinforce, "standardised_returns", returns_within_episode)
+    ),
+    "Smoothing across updates": Reading(
+        patch=patch("torch.optim.AdamW", partial(torch.optim.AdamW, betas=(0.995, 0.999)))
+    ),
+    "A constant learning rate": Reading(
+        patch=patch.object(reinforce.Reinforce, "iterate", at_full_rate)
+    ),
+    "Source tables left whole": Reading(whole_tables=True),
+}
+
+
+def whole_sources(folder: Path) -> dict[str, Table]:
+    return {name: (minmax_scale(X), two_classes(y)) for name, (X, y) in read_folder(folder).items()}
+
+
+def train(name: str, folder: Path, work: Path, device: str) -> Policy:
+    """Train a reading's policy, unless ``work`` has it."""
+    reading, path = READINGS[name], work / f"{zlib.crc32(name.encode()):08x}.safetensors"
+    if not path.exists():
+        torch.set_flush_denormal(True)  # subnormal floats are slow
+        torch.set_num_threads(1)
+        torch.set_float32_matmul_precision("medium")  # bfloat16 products, where there are any
+        with reading.patch:
+            policy = fit_policy(
+                whole_sources(folder) if reading.whole_tables else read_sources(folder),
+                method="mlp-gal",
+                n_iter=N_ITER,
+                discount=reading.discount,
+                settings=replace(method_settings("mlp-gal"), **reading.settings),
+                device=device,
+                checkpoint=path.with_suffix(".checkpoint"),
+                verbose=False,
+            )
+        policy.save(path)
+    return Policy.load(path)
+
+
+def play(name: str, args: argparse.Namespace) -> pd.DataFrame:
+    """Return a row for each trial of a reading, or of entropy sampling, with the linear SVM."""
+    strategy = READY.get(name) or MetaRLQueryStrategy(
+        train(name, args.train, args.work, args.device)
+    )
+    cached, parts = joblib.Memory(args.work, verbose=0).cache(measure), []
+    for data, table in read_folder(args.paper).items():
+        areas = cached(strategy, LEARNERS["Linear SVM"], table, TRIALS, zlib.crc32(data.encode()))
+        parts.append(pd.DataFrame({"column": name, "data": data} | areas))
+    return pd.concat(parts).rename_axis("trial").reset_index()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("train", type=Path, help="folder of training tables")
+    parser.add_argument("paper", type=Path, help="folder of the paper's tables")
+    parser.add_argument("--work", type=Path, default=Path("build/readings"))
+    parser.add_argument("--device", default="cpu", help="to train on")
+    parser.add_argument("--jobs", type=int, default=-1)
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    jobs = [joblib.delayed(play)(name, args) for name in ["Entropy", *READINGS]]
+    results = pd.concat(joblib.Parallel(args.jobs)(jobs))
+    leads = {metric: lead(results, results, metric) for metric in ("accuracy", "balanced accuracy")}
+    print_markdown(pd.DataFrame(leads).loc[list(READINGS)])
+
+
+if __name__ == "__main__":
+    main()
