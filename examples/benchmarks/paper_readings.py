@@ -20,9 +20,9 @@ import pandas as pd
 import torch
 from folders import Table, read_folder
 from paper_report import lead, print_markdown
-from reproduce_paper import LEARNERS, READY, measure
+from reproduce_paper import READY, Contender, Run, score
 from sklearn.preprocessing import minmax_scale
-from train_mlp_gal import read_sources, two_classes
+from train_mlp_gal import read_sources, set_up_torch, two_classes
 
 from skal import MetaRLQueryStrategy, Policy, fit_policy, method_settings
 from skal.training import reinforce
@@ -77,9 +77,7 @@ def train(name: str, folder: Path, work: Path, device: str) -> Policy:
     """Train a reading's policy, unless ``work`` has it."""
     reading, path = READINGS[name], work / f"{zlib.crc32(name.encode()):08x}.safetensors"
     if not path.exists():
-        torch.set_flush_denormal(True)  # subnormal floats are slow
-        torch.set_num_threads(1)
-        torch.set_float32_matmul_precision("medium")  # bfloat16 products, where there are any
+        set_up_torch()
         with reading.patch:
             policy = fit_policy(
                 whole_sources(folder) if reading.whole_tables else read_sources(folder),
@@ -100,11 +98,9 @@ def play(name: str, args: argparse.Namespace) -> pd.DataFrame:
     strategy = READY.get(name) or MetaRLQueryStrategy(
         train(name, args.train, args.work, args.device)
     )
-    cached, parts = joblib.Memory(args.work, verbose=0).cache(measure), []
-    for data, table in read_folder(args.paper).items():
-        areas = cached(strategy, LEARNERS["Linear SVM"], table, TRIALS, zlib.crc32(data.encode()))
-        parts.append(pd.DataFrame({"column": name, "data": data} | areas))
-    return pd.concat(parts).rename_axis("trial").reset_index()
+    tables = read_folder(args.paper)
+    runs = [Run(name, Contender("Linear SVM", name), data, TRIALS) for data in tables]
+    return score(strategy, runs, tables, args.work)
 
 
 def main() -> None:

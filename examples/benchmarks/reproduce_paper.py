@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 import pandas as pd
-import torch
 from folders import Table, read_folder
 from paper_data import family, fetch_tables
 from paper_report import print_study, print_tables
@@ -23,6 +22,7 @@ from sklearn.preprocessing import MinMaxScaler, minmax_scale
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
+from train_mlp_gal import set_up_torch
 
 from skal import MetaRLQueryStrategy, Policy, baselines, compare, fit_policy
 
@@ -122,9 +122,7 @@ def train(contender: Contender, tables: dict[str, Table], work: Path, device: st
     learner, method, sources, n_iter = contender
     path = work / f"{method}-{zlib.crc32(repr(contender).encode()):08x}.safetensors"
     if not path.exists():
-        torch.set_flush_denormal(True)  # subnormal floats are slow
-        torch.set_num_threads(1)
-        torch.set_float32_matmul_precision("medium")  # bfloat16 products, where there are any
+        set_up_torch()
         scaled = {name: (minmax_scale(tables[name][0]), tables[name][1]) for name in sources}
         options = {"device": device, "checkpoint": path.with_suffix(".checkpoint")}
         policy = fit_policy(
@@ -154,15 +152,20 @@ def measure(strategy: Any, learner: Any, table: Table, trials: int, seed: int) -
 def play(runs: list[Run], tables: dict[str, Table], work: Path, device: str) -> pd.DataFrame:
     """Train or look up the one contender that ``runs`` share. Return a row for each trial."""
     contender = runs[0].contender
-    learner, strategy = LEARNERS[contender.learner], READY.get(contender.strategy)
+    strategy = READY.get(contender.strategy)
     if isinstance(strategy, str):  # loaded, so that new weights are not mistaken for old
         strategy = MetaRLQueryStrategy(Policy.load(strategy))
     elif strategy is None:
         strategy = MetaRLQueryStrategy(train(contender, tables, work, device))
+    return score(strategy, runs, tables, work)
+
+
+def score(strategy: Any, runs: list[Run], tables: dict[str, Table], work: Path) -> pd.DataFrame:
+    """Return a row for each trial of each run. Finished ones are kept under ``work``."""
     cached, parts = joblib.Memory(work, verbose=0).cache(measure), []
     for run in runs:
-        seed = zlib.crc32(run.data.encode())
-        areas = cached(strategy, learner, tables[run.data], run.trials, seed)
+        contender, seed = run.contender, zlib.crc32(run.data.encode())
+        areas = cached(strategy, LEARNERS[contender.learner], tables[run.data], run.trials, seed)
         names = {"learner": contender.learner, "sources": " ".join(contender.sources)}
         parts.append(pd.DataFrame({"column": run.column, "data": run.data} | names | areas))
     return pd.concat(parts).rename_axis("trial").reset_index()

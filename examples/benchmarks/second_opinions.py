@@ -120,8 +120,6 @@ def forecast_features(state: RichState, chances: np.ndarray) -> np.ndarray:
 class Metric(nn.Module):
     """Gaussian processes whose column weights are written from each column's histograms."""
 
-    size = 2 * 4
-
     def __init__(self) -> None:
         super().__init__()
         self.write = nn.Sequential(nn.Linear(EMBEDDING_SIZE, 32), nn.ReLU(), nn.Linear(32, 2))

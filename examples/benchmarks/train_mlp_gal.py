@@ -55,6 +55,12 @@ def read_sources(folder: Path) -> dict[str, Table]:
     return {name: (X, y) for name, (X, y) in cuts.items() if np.bincount(y).min() >= MIN_CLASS}
 
 
+def set_up_torch() -> None:
+    torch.set_flush_denormal(True)  # subnormal floats are slow
+    torch.set_num_threads(1)  # the thread count changes rounding, and so the result
+    torch.set_float32_matmul_precision("medium")  # bfloat16 products, where the processor has them
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="folder of training tables")
@@ -63,9 +69,7 @@ def main() -> None:
     parser.add_argument("--checkpoint", type=Path, default=Path("build/mlp-gal.checkpoint"))
     args = parser.parse_args()
     args.checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    torch.set_flush_denormal(True)  # subnormal floats are slow
-    torch.set_num_threads(1)  # the thread count changes rounding, and so the result
-    torch.set_float32_matmul_precision("medium")  # bfloat16 products, where the processor has them
+    set_up_torch()
 
     datasets = read_sources(args.data)
     policy = fit_policy(

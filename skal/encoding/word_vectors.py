@@ -21,9 +21,9 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SHAPE_SIZE = 6
 BATCH = 32
 HALF_MAX = float(np.finfo(np.float16).max)
-Layers = tuple[
-    Floats, Floats
-]  # a sentence's last layer, cut short, and its middle in half precision
+
+Layers = tuple[Floats, Floats]
+"""A sentence's last layer, cut short, and its middle layer in half precision."""
 
 
 @lru_cache(maxsize=4096)
