@@ -12,7 +12,6 @@ from sklearn.multiclass import OneVsOneClassifier
 from skal._arrays import Floats
 from skal._checks import require
 from skal.inputs.estimators.adapter import Adapter
-from skal.inputs.estimators.linear import with_quick_decisions
 from skal.inputs.estimators.parts import (
     accept_new_categories,
     final_step,
@@ -21,6 +20,7 @@ from skal.inputs.estimators.parts import (
     rebuilt,
     with_attributes,
 )
+from skal.inputs.estimators.quick import with_quick_scores
 from skal.inputs.estimators.scores import SMOOTHING, closest_pairs, posteriors_from_decisions
 from skal.inputs.rows import Rows
 
@@ -44,7 +44,7 @@ class ClassAdapter(Adapter):
         self.classes_ = np.asarray(estimator.classes_ if classes is None else classes)
         self.has_decisions = hasattr(estimator, "decision_function")
         self._has_pairs = self._is_foreign = False
-        self._reader = with_quick_decisions(rebuilt(estimator, self._readable))
+        self._reader = with_quick_scores(rebuilt(estimator, self._readable))
 
     def fit(self, X: Rows, y: Any, **fit_params: Any) -> Self:
         """Fit the estimator again, on codes for the labels."""
