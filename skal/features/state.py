@@ -54,7 +54,7 @@ class PoolState(ABC):
     target: ClassVar[str]  # what its labels are: "classes" or "numbers"
     row_features: ClassVar[tuple[str, ...]]  # the names that it offers
     pool_features: ClassVar[tuple[str, ...]]
-    working_rows: ClassVar[int]  # how many pool rows a query can afford to compare at once
+    working_rows: ClassVar[int]  # the fewest pool rows that a query compares at once
     longest_batch: ClassVar[int] = 50  # a longer one moves on to fresh working rows
     trusted_picks: ClassVar[int] = 5  # that a policy on this state makes well with no labels
     scale_columns = staticmethod(unit_columns)  # from one episode's numbers to its columns

@@ -15,6 +15,8 @@ from skal.strategy.request import Request
 from skal.strategy.seen_rows import LONGEST_QUEUE, SeenRows
 from skal.strategy.state_builder import StateBuilder
 
+MOST_GROWN = 512  # working rows, however many classes there are
+
 
 class _WorkingSet(NamedTuple):
     """The pool rows that a policy compares at once, and its state on them."""
@@ -31,6 +33,7 @@ class Picker:
     builder: ClassVar[type[StateBuilder]] = StateBuilder
     shipped: ClassVar[tuple[str, ...]] = ("default", "embeddings")  # the second, for embeddings
     policy_target: ClassVar[str] = "classes"  # what the policies that it takes were trained for
+    rows_per_class: ClassVar[int] = 64  # a smaller sample misses some of the classes' boundaries
 
     def __init__(
         self, request: Request, policy: PolicySource | None, features: Any, rng: np.random.Generator
@@ -89,6 +92,7 @@ class Picker:
 
     def _working_set(self, margins: Floats, seen: SeenRows) -> _WorkingSet:
         """Sample the pool. If the sample shows embeddings, take the larger one of their policy."""
+        grown = min(self.rows_per_class * self._builder.n_classes, MOST_GROWN)
         for source in self._sources:
             policy = Policy.resolve(source)
             kind = policy.architecture.state
@@ -97,8 +101,9 @@ class Picker:
                 f"This policy was trained for {kind.target}, and the labels are "
                 f"{self._request.target.name}. Leave out `policy` to get the right one",
             )
+            size = max(kind.working_rows, grown)
             rows, mass = shortlist_and_sample(
-                margins, kind.working_rows, self._rng, lambda rows: rows[seen.fresh(rows)]
+                margins, size, self._rng, lambda rows: rows[seen.fresh(rows)]
             )
             pending = seen.pending[-max(LONGEST_QUEUE, kind.longest_batch) :]
             view, outputs = self._builder.describe(take(self._request.pool, np.r_[rows, pending]))

@@ -29,7 +29,11 @@ class StateBuilder:
     request : Request
     codes, mass : (labelled rows kept,)
         Each one's class code, and how many labelled rows it stands for.
+    n_classes : int
+        Those that the labels or the classifier know, and at least two.
     """
+
+    n_classes = 2
 
     def __init__(
         self, request: Request, features: Any, rng: np.random.Generator, limit: int = MAX_LABELLED
@@ -53,7 +57,7 @@ class StateBuilder:
         if not request.has_opinion:
             return gaps
         size = int(np.clip(SCREENING_COST // max(len(request.labels), 1), *SCREENED_ROWS))
-        parts: Iterable[Any] = chunks(request.pool, request.n_pool, min_width=self._n_classes)
+        parts: Iterable[Any] = chunks(request.pool, request.n_pool, min_width=self.n_classes)
         if request.encode and request.n_pool > size:
             gaps[:], parts = np.inf, [np.sort(rng.choice(request.n_pool, size, replace=False))]
         for part in parts:
@@ -77,7 +81,7 @@ class StateBuilder:
 
     def logits(self, rows: Rows) -> Floats:
         """Return ``(classes, rows)`` logits, in the order of the codes."""
-        logits = np.full((self._n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
+        logits = np.full((self.n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
         if self.request.has_opinion:
             scores = self.request.estimator.logits(rows).T
             logits[self._slots] = np.maximum(scores - scores.max(axis=0), -100)
@@ -95,7 +99,7 @@ class StateBuilder:
         slots = {label: slot for slot, label in enumerate(classes.tolist())}
         known = np.asarray(request.estimator.classes_).tolist() if request.has_opinion else []
         self._slots = [slots.setdefault(label, len(slots)) for label in known]
-        self._n_classes = max(len(slots), 2)
+        self.n_classes = max(len(slots), 2)
         return codes, _representatives(codes, limit, self._rng)
 
 

@@ -22,7 +22,7 @@ class TagStateBuilder(StateBuilder):
 
     def logits(self, rows: Rows) -> Floats:
         """Return ``(sets, rows)`` logits, in the order of the codes."""
-        logits = np.full((self._n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
+        logits = np.full((self.n_classes, rows.shape[0]), ABSENT, dtype=np.float32)
         if self.request.has_opinion:
             scores = self._sets @ self.request.estimator.logits(rows).T
             logits[: len(scores)] = np.maximum(scores - scores.max(axis=0), -100)
@@ -46,7 +46,7 @@ class TagStateBuilder(StateBuilder):
         if len(labels):
             codes[kept], used = encode((sets.sum(axis=1) - 2 * marks @ sets.T).argmin(axis=1))
             sets = sets[used]
-        self._sets, self._n_classes = sets, max(len(sets), 2)
+        self._sets, self.n_classes = sets, max(len(sets), 2)
         return codes, kept
 
 
@@ -54,3 +54,4 @@ class TagPicker(Picker):
     """Makes a policy's picks for tags."""
 
     builder = TagStateBuilder
+    rows_per_class = 0  # sets are many, and share their tags' boundaries

@@ -190,6 +190,19 @@ def test_the_seed_sets_the_sample_of_a_large_pool():
     assert picks[0] == picks[1] != picks[2]
 
 
+@pytest.mark.parametrize(("classes", "compared"), [(2, 192), (3, 192), (5, 320), (10, 512)])
+def test_more_classes_bring_more_rows_into_the_comparison(classes, compared):
+    X, y = blobs(3000, classes=classes)
+    firsts, sizes = np.unique(y, return_index=True)[1], []
+
+    def features(rows):
+        sizes.append(len(rows))
+        return rows
+
+    MetaRLQueryStrategy(features=features)(holder(X[firsts], y[firsts]), X)
+    assert sizes == [classes + compared]
+
+
 def test_many_labels_and_many_classes():
     X, y = blobs(2500, classes=100, width=8, spread=1)
     picks, _ = STRATEGY(holder(X[:2000], y[:2000], DecisionTreeClassifier(random_state=0)), X, 3)
