@@ -21,6 +21,7 @@ import torch
 from folders import Table, read_folder
 from paper_report import lead, print_markdown
 from reproduce_paper import READY, Contender, Run, score
+from sklearn.base import BaseEstimator
 from sklearn.preprocessing import minmax_scale
 from train_mlp_gal import read_sources, set_up_torch, two_classes
 
@@ -28,6 +29,7 @@ from skal import MetaRLQueryStrategy, Policy, fit_policy, method_settings
 from skal.training import reinforce
 
 N_ITER, TRIALS = 6000, 50
+AS_SHIPPED = "As shipped"
 
 
 def returns_within_episode(levels: np.ndarray, discount: float) -> np.ndarray:
@@ -41,6 +43,20 @@ def at_full_rate(self: Any, remaining: float, iterate: Any = reinforce.Reinforce
     return iterate(self, 1.0)
 
 
+class SampledPicks(BaseEstimator):
+    """Draw a row from the policy, as training does, in place of its favourite."""
+
+    def __init__(self, policy: Policy, random_state: int = 0) -> None:
+        self.policy = policy
+        self.random_state = random_state
+
+    def __call__(self, learner: Any, pool: np.ndarray) -> np.ndarray:
+        """Return the position of one row."""
+        scores = MetaRLQueryStrategy(self.policy).score_samples(learner, pool)
+        rng = np.random.default_rng([self.random_state, len(pool)])
+        return np.argmax(scores + rng.gumbel(size=len(pool)), keepdims=True)
+
+
 @dataclass(frozen=True)
 class Reading:
     """How a run differs from ``method="mlp-gal"``. What is no setting of skal's is a ``patch``."""
@@ -52,7 +68,7 @@ class Reading:
 
 
 READINGS = {
-    "As shipped": Reading(),
+    AS_SHIPPED: Reading(),
     "Reconstruction trains the encoder too": Reading({"decoder_alone": False}),
     "One return for an episode": Reading({"gradient_smoothing": 1.0}, 0.99),
     "One return, and smoothing within the episode": Reading({"gradient_smoothing": 0.005}, 0.99),
@@ -95,12 +111,18 @@ def train(name: str, folder: Path, work: Path, device: str) -> Policy:
 
 def play(name: str, args: argparse.Namespace) -> pd.DataFrame:
     """Return a row for each trial of a reading, or of entropy sampling, with the linear SVM."""
-    strategy = READY.get(name) or MetaRLQueryStrategy(
-        train(name, args.train, args.work, args.device)
-    )
-    tables = read_folder(args.paper)
-    runs = [Run(name, Contender("Linear SVM", name), data, TRIALS) for data in tables]
-    return score(strategy, runs, tables, args.work)
+    if name in READY:
+        strategies = {name: READY[name]}
+    else:
+        policy = train(name, args.train, args.work, args.device)
+        strategies = {name: MetaRLQueryStrategy(policy)}
+        if name == AS_SHIPPED:
+            strategies["Picks sampled from the policy"] = SampledPicks(policy)
+    tables, parts = read_folder(args.paper), []
+    for column, strategy in strategies.items():
+        runs = [Run(column, Contender("Linear SVM", column), data, TRIALS) for data in tables]
+        parts.append(score(strategy, runs, tables, args.work))
+    return pd.concat(parts)
 
 
 def main() -> None:
@@ -115,7 +137,7 @@ def main() -> None:
     jobs = [joblib.delayed(play)(name, args) for name in ["Entropy", *READINGS]]
     results = pd.concat(joblib.Parallel(args.jobs)(jobs))
     leads = {metric: lead(results, results, metric) for metric in ("accuracy", "balanced accuracy")}
-    print_markdown(pd.DataFrame(leads).loc[list(READINGS)])
+    print_markdown(pd.DataFrame(leads).loc[results.column.unique()[1:]])
 
 
 if __name__ == "__main__":
