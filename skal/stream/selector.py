@@ -83,7 +83,10 @@ class StreamSelector:
             states, ranks = self._ranking.place(items, advantage)
         else:
             self.kind.opinion(learner, items)  # for its checks
-        pick = next((at for at in range(count) if ranks[at] < shares[at]), None)
+        wanted = (at for at in range(count) if ranks[at] < shares[at])
+        # A copy would buy the same label twice, so only a budget that must be spent takes one.
+        worthy = (at for at in wanted if shares[at] >= 1 or not self.window.repeats(items, at))
+        pick = next(worthy, None)
         n_passed, asked = (count, False) if pick is None else (pick + 1, True)
         self.window.add(take(items, slice(n_passed)), asked)
         self.budget.record(costs[:n_passed], asked)

@@ -28,6 +28,7 @@ class Window:
     def __init__(self, max_pending: int) -> None:
         self.recent: Rows = None
         self.pending: Rows = None
+        self._asked: Rows = None  # as many of the latest, answered or not
         self._max_pending = max_pending
         self._arrivals: list[Rows] = []
         self._n_arrivals = 0
@@ -49,12 +50,19 @@ class Window:
         """Record arrivals, of which the last may have been ``asked`` for."""
         items = copy_rows(items)
         if self.recent is None:
-            self.recent = self.pending = take(items, slice(0))
+            self.recent = self.pending = self._asked = take(items, slice(0))
         self._arrivals = [*self._arrivals, items]
         self._n_arrivals += items.shape[0]
         if asked:
-            pending = join(self.pending, take(items, slice(-1, None)))
-            self.pending = take(pending, slice(-self._max_pending, None))
+            last, latest = take(items, slice(-1, None)), slice(-self._max_pending, None)
+            self.pending = take(join(self.pending, last), latest)
+            self._asked = take(join(self._asked, last), latest)
+
+    def repeats(self, items: Rows, at: int) -> bool:
+        """Say whether the item ``at`` a position equals one of the latest that were asked for."""
+        if self.recent is None:
+            return False
+        return bool(is_among(take(items, slice(at, at + 1)), self._asked)[0])
 
     def settle(self) -> None:
         """Bring `recent` up to date."""

@@ -180,6 +180,22 @@ def test_a_reused_buffer_changes_nothing():
     assert decisions == DQNStreamStrategy().decide_many(learner, X).tolist()
 
 
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_burst_of_copies_costs_one_label(answered):
+    learner, strategy, asked = taught(), DQNStreamStrategy(), []
+    for at in np.arange(10, 200).repeat(4):
+        if strategy.decide(learner, X[at]):
+            asked.append(at)
+            if answered:
+                learner.teach(X[[at]], y[[at]])
+    assert len(set(asked)) == len(asked) >= 70
+
+
+def test_a_stream_of_nothing_but_copies_still_spends_its_budget():
+    strategy = DQNStreamStrategy(budget=10, n_items=100)
+    assert strategy.decide_many(taught(), X[[50] * 100]).sum() == 10
+
+
 def test_an_awaited_label_makes_rows_like_it_less_uncertain_until_it_comes():
     kind, learner, row = RowKind(), taught(), X[150:151]
     free, awaited = (
